@@ -1,0 +1,13 @@
+"""The errors that users are told about."""
+
+
+class InputError(Exception):
+    """Input or usage that can't be worked with. The message names the input, the cause and the next step."""
+
+
+class MissingPackageError(InputError):
+    """A step needs a package that is not installed. The message says how to get it."""
+
+
+class NotAssessableError(Exception):
+    """One level can't be judged. The message becomes the note of its row."""

@@ -1,0 +1,60 @@
+"""A disc's own axes, and Koh's region of interest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from SpineCADLib import anatomy
+from SpineCADLib.geometry import Points, downward, unit
+from SpineCADLib.values.landmarks import BOTTOM_BACK, BOTTOM_FRONT, TOP_BACK, TOP_FRONT, roi_list
+from SpineCADLib.values.spine import Spine
+
+ROI_HEIGHT_MM = 22.0
+ROI_IN_FRONT_MM = 7.0
+ROI_BEHIND_MM = 11.0
+
+
+@dataclass(frozen=True, eq=False)
+class DiscFrame:
+    origin: Points
+    """Midway between the two back corners that flank the disc."""
+    back: Points
+    depth: float
+    """From the front corners to the back corners, in mm."""
+
+    @classmethod
+    def between(cls, upper: Points, lower: Points) -> "DiscFrame":
+        """From the 12 points of the body above and of the body below."""
+        front = (upper[BOTTOM_FRONT] + lower[TOP_FRONT]) / 2
+        back = (upper[BOTTOM_BACK] + lower[TOP_BACK]) / 2
+        return cls(back, unit(back - front), float(np.linalg.norm(back - front)))
+
+    @classmethod
+    def of(cls, spine: Spine, disc: str) -> "DiscFrame":
+        return cls.between(*map(spine.points, anatomy.bodies_beside(disc)))
+
+    @property
+    def axes(self) -> Points:
+        """(2, 2): the directions down and back."""
+        return np.stack([downward(self.back), self.back])
+
+    def default_roi(self) -> Points:
+        half = ROI_HEIGHT_MM / 2
+        corners = [(-half, -ROI_IN_FRONT_MM), (-half, ROI_BEHIND_MM), (half, ROI_BEHIND_MM), (half, -ROI_IN_FRONT_MM)]
+        return self.origin + np.array(corners) @ self.axes
+
+
+def roi_rectangle(spine: Spine, disc: str) -> Points:
+    """(4, 2): the rectangle that a level's four ROI points define, clockwise from the top front corner.
+
+    Koh's rule is applied in the image's axes, as in the paper, or in the disc's if the points follow those better.
+    """
+    points = spine.points(roi_list(disc))
+    fits = [_koh_rectangle(points @ axes.T) @ axes for axes in (np.eye(2), DiscFrame.of(spine, disc).axes)]
+    return min(fits, key=lambda rectangle: float(np.square(rectangle - points).sum()))
+
+
+def _koh_rectangle(points: Points) -> Points:
+    (y1, x1), (y2, _), (_, x3), (y4, _) = points
+    top, height = (y1 + y2) / 2, y4 - y2
+    return np.array([(top, x1), (top, x3), (top + height, x3), (top + height, x1)])

@@ -1,0 +1,97 @@
+"""Voxel grids in patient space.
+
+Patient space is LPS, in mm. Arrays are (slice, row, column). On a sagittal grid, rows run from head to foot,
+columns from front to back, and slices from the patient's left to right. Points within a slice are (row, column),
+in mm from the centre of its first pixel.
+"""
+
+import itertools
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Points = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Voxel = TypeVar("Voxel", bound=np.generic)
+
+_SAGITTAL_AXES = np.array([[-1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # LPS directions of slice, row and column
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    shape: tuple[int, int, int]
+    affine: NDArray[np.float64]
+    """4 x 4, from (slice, row, column, 1) to LPS."""
+    sized: bool = True
+    """False for a picture with no pixel size. Its affine then counts pixels, and no length is reported."""
+    scale: float = 1.0
+    """Estimated mm for each unit of the affine; 1 on a sized grid."""
+
+    @property
+    def spacing(self) -> Points:
+        """Mm between slices, rows and columns, without the noise of a header stored in single precision."""
+        return np.round(np.linalg.norm(self.affine[:3, :3], axis=0) * self.scale, 4)
+
+    def to_patient(self, indices: ArrayLike) -> Points:
+        return np.asarray(indices, float) @ self.affine[:3, :3].T + self.affine[:3, 3]
+
+    def to_index(self, points: ArrayLike) -> Points:
+        return (np.asarray(points, float) - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
+
+    def to_plane(self, points: ArrayLike) -> Points:
+        """Project patient points (..., 3) along the slice axis, to (..., 2) points within a slice."""
+        return np.round(self.to_index(points)[..., 1:] * self.spacing[1:], 6)
+
+    def from_plane(self, slice_index: int, points: ArrayLike) -> Points:
+        pixels = np.asarray(points, float) / self.spacing[1:]
+        return self.to_patient(np.insert(pixels, 0, slice_index, axis=-1))
+
+    def bounds(self) -> Points:
+        """(2, 3): the lowest and highest LPS coordinates of the voxels' edges."""
+        corners = self.to_patient(list(itertools.product(*((-0.5, size - 0.5) for size in self.shape))))
+        return np.stack([corners.min(axis=0), corners.max(axis=0)])
+
+    def matches(self, other: "Grid") -> bool:
+        """Whether the voxels are the same ones, but for rounding."""
+        corners = np.array(list(itertools.product(*((0, size - 1) for size in self.shape))))
+        return self.shape == other.shape and np.allclose(other.to_index(self.to_patient(corners)), corners, atol=0.05)
+
+    def index_map(self, source: "Grid") -> NDArray[np.float64]:
+        """4 x 4, from this grid's indices to those of `source`."""
+        return np.linalg.solve(source.affine, self.affine)
+
+
+def _sagittal_order(grid: Grid) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The transposition, and then the axes to flip, that bring a grid nearest to sagittal."""
+    directions = grid.affine[:3, :3] / np.linalg.norm(grid.affine[:3, :3], axis=0)
+    cosines = _SAGITTAL_AXES @ directions
+    order = max(itertools.permutations(range(3)), key=lambda axes: np.abs(cosines[range(3), axes]).sum())
+    return order, tuple(axis for axis in range(3) if cosines[axis, order[axis]] < 0)
+
+
+def to_sagittal(voxels: NDArray[Voxel], grid: Grid) -> tuple[NDArray[Voxel], Grid]:
+    """Transpose and flip, with no interpolation, so that the head is up and the front is on the left."""
+    order, flips = _sagittal_order(grid)
+    turned = np.flip(voxels.transpose(order), flips)
+    affine = grid.affine[:, [*order, 3]].copy()
+    for axis in flips:
+        affine[:, 3] += affine[:, axis] * (turned.shape[axis] - 1)
+        affine[:, axis] *= -1
+    return turned, replace(grid, shape=turned.shape, affine=affine)
+
+
+def from_sagittal(voxels: NDArray[Voxel], stored: Grid) -> NDArray[Voxel]:
+    """Undo `to_sagittal`, giving the array in the order of the grid that it was stored on."""
+    order, flips = _sagittal_order(stored)
+    return np.flip(voxels, flips).transpose(np.argsort(order))
+
+
+def unit(vector: Points) -> Points:
+    return vector / max(float(np.linalg.norm(vector)), 1e-9)
+
+
+def downward(backward: Points) -> Points:
+    """The direction towards the feet that is square to an in-plane direction towards the back."""
+    return np.array([backward[1], -backward[0]])

@@ -1,0 +1,1 @@
+"""From a scan, a mask or landmarks to named bodies, discs and canal."""

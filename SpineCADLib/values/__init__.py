@@ -1,0 +1,1 @@
+"""The small immutable values that the steps of the pipeline pass along."""

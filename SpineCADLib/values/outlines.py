@@ -1,0 +1,88 @@
+"""Named regions on a sagittal grid."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from SpineCADLib import anatomy
+from SpineCADLib.geometry import Grid, Mask
+
+Box = tuple[slice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Outlines:
+    labels: NDArray[np.uint8]
+    """(slice, row, column). 0 is nothing, and n is `names[n - 1]`."""
+    grid: Grid
+    names: tuple[str, ...]
+    """Bodies, discs and `canal`. Input may also have `vertebrae` and `discs` without levels, and whole vertebrae."""
+
+    @classmethod
+    def from_masks(cls, masks: Mapping[str, Mask], grid: Grid) -> "Outlines":
+        """Where masks overlap, bodies win over discs, and discs over the canal."""
+        names = tuple(masks)
+        labels = np.zeros(grid.shape, np.uint8)
+        for name in sorted(names, key=_precedence):
+            labels[masks[name]] = names.index(name) + 1
+        return cls(labels, grid, names)
+
+    @cached_property
+    def boxes(self) -> dict[str, Box]:
+        """The bounding box of each region that has any voxel."""
+        used = np.flatnonzero(self.labels.any(axis=(1, 2)))
+        if not len(used):
+            return {}
+        first = int(used[0])
+        found = ndimage.find_objects(self.labels[first : used[-1] + 1], len(self.names))
+        return {
+            name: (slice(box[0].start + first, box[0].stop + first), *box[1:])
+            for name, box in zip(self.names, found, strict=True)
+            if box
+        }
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.boxes
+
+    @property
+    def bodies(self) -> list[str]:
+        return anatomy.head_to_foot(filter(anatomy.is_body, self.boxes))
+
+    @property
+    def discs(self) -> list[str]:
+        return anatomy.head_to_foot(filter(anatomy.is_disc, self.boxes))
+
+    def mask(self, name: str, where: int | Box | slice = slice(None)) -> Mask:
+        """One region, in the whole stack or in `labels[where]`. It is empty for a name that isn't there."""
+        return self.labels[where] == (self.names.index(name) + 1 if name in self.names else -1)
+
+    def on(self, grid: Grid) -> "Outlines":
+        """The same regions on another grid, matched in patient space."""
+        if grid.matches(self.grid):
+            return Outlines(self.labels, grid, self.names)
+        labels = np.zeros(grid.shape, np.uint8)
+        if self.boxes:
+            edges = np.array([[(axis.start - 0.5, axis.stop - 0.5) for axis in box] for box in self.boxes.values()])
+            corners = np.stack(np.meshgrid(*zip(edges[..., 0].min(0), edges[..., 1].max(0), strict=True)), -1)
+            reach = grid.to_index(self.grid.to_patient(corners.reshape(-1, 3)))
+            start = np.clip(np.floor(reach.min(0)).astype(int), 0, grid.shape)
+            stop = np.clip(np.ceil(reach.max(0)).astype(int) + 1, 0, grid.shape)
+            mapping = grid.index_map(self.grid)
+            # The nudge settles voxels that lie exactly between two others the same way, whatever the rounding.
+            offset = mapping[:3, :3] @ start + mapping[:3, 3] + 1e-3
+            part = labels[tuple(map(slice, start, stop))]
+            if part.size:
+                part[...] = ndimage.affine_transform(
+                    self.labels, mapping[:3, :3], offset, part.shape, order=0, mode="grid-constant"
+                )
+        return Outlines(labels, grid, self.names)
+
+
+def _precedence(name: str) -> int:
+    if name == anatomy.CANAL:
+        return 0
+    return 1 if anatomy.is_disc(name) or name == anatomy.UNNAMED_DISCS else 2

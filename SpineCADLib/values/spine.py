@@ -1,0 +1,75 @@
+"""A scan together with the anatomy found on it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from SpineCADLib import anatomy
+from SpineCADLib.errors import NotAssessableError
+from SpineCADLib.geometry import Grid, Mask, Points
+from SpineCADLib.values.landmarks import Landmarks, level_of, roi_list
+from SpineCADLib.values.outlines import Outlines
+from SpineCADLib.values.study import Scan
+
+
+@dataclass(frozen=True, eq=False)
+class Spine:
+    scan: Scan | None
+    outlines: Outlines
+    """Bodies without their arches, discs and canal, on the scan's grid. The canal may be absent."""
+    landmarks: Landmarks
+    """Complete lists only."""
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Levels that can't be judged, and why."""
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    """Levels that can be judged but that a reader should check, and why."""
+
+    @property
+    def grid(self) -> Grid:
+        return self.outlines.grid
+
+    @property
+    def bodies(self) -> list[str]:
+        """Those that have landmarks, head to foot, S1 included."""
+        return anatomy.head_to_foot(filter(anatomy.is_body, self.landmarks))
+
+    @property
+    def discs(self) -> list[str]:
+        """Those that have an ROI, head to foot."""
+        return anatomy.head_to_foot(level_of(name) for name in self.landmarks if name == roi_list(level_of(name)))
+
+    def require(self, level: str) -> None:
+        """Raise, with the reason, unless the level can be judged."""
+        if level in self.faults:
+            raise NotAssessableError(self.faults[level])
+        if (level if anatomy.is_body(level) else roi_list(level)) not in self.landmarks:
+            raise NotAssessableError(f"{level} is not in view or not outlined")
+
+    def slice_of(self, level: str) -> int:
+        """The midline slice of a body or disc: the one that its landmarks lie on."""
+        points = self.landmarks[level if anatomy.is_body(level) else roi_list(level)]
+        return int(np.clip(np.rint(np.median(self.grid.to_index(points)[:, 0])), 0, self.grid.shape[0] - 1))
+
+    def points(self, list_name: str) -> Points:
+        """(n, 2): a list of landmarks within its slice, in mm."""
+        return self.grid.to_plane(self.landmarks[list_name])
+
+    def midline_mask(self, level: str) -> Mask:
+        return self.outlines.mask(level, self.slice_of(level))
+
+    def midline_image(self, level: str) -> NDArray[np.float32]:
+        if self.scan is None:
+            raise NotAssessableError("there is no image")
+        return self.scan.plane(self.slice_of(level))
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """The spine as each sequence shows it. Scans that line up share their outlines, each on its own grid."""
+
+    primary: Spine
+    """On T2, or else on T1, or else with no image. Its outlines and landmarks are the ones shown and saved."""
+    t1: Spine | None = None
+    t2: Spine | None = None

@@ -1,0 +1,42 @@
+"""Images in patient space."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from SpineCADLib.geometry import Grid, to_sagittal
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """One series as a sagittal stack."""
+
+    voxels: NDArray[Any]
+    """(slice, row, column), in the type that was stored: a large volume is never copied as floats."""
+    grid: Grid
+    stored_grid: Grid
+    """The same voxels in the file's own order, which outputs are written in."""
+    missing_slices: tuple[int, ...] = ()
+    """Slices that the series lacks. They are blank."""
+
+    @classmethod
+    def from_array(cls, voxels: NDArray[Any], grid: Grid) -> "Scan":
+        return cls(*to_sagittal(voxels, grid), stored_grid=grid)
+
+    def plane(self, index: int) -> NDArray[np.float32]:
+        return np.ascontiguousarray(self.voxels[index], np.float32)
+
+
+@dataclass(frozen=True)
+class Study:
+    t1: Scan | None = None
+    t2: Scan | None = None
+    unsorted: Scan | None = None
+    """A scan whose file doesn't say if it is T1 or T2. The analysis tells from the spinal fluid."""
+
+    @property
+    def primary(self) -> Scan | None:
+        """The scan that is outlined and shown."""
+        return self.t2 or self.t1 or self.unsorted
