@@ -95,3 +95,16 @@ def unit(vector: Points) -> Points:
 def downward(backward: Points) -> Points:
     """The direction towards the feet that is square to an in-plane direction towards the back."""
     return np.array([backward[1], -backward[0]])
+
+
+def polygon_mask(corners: Points, shape: tuple[int, ...]) -> tuple[tuple[slice, ...], Mask]:
+    """The pixels whose centres lie in a polygon of (row, column) indices: a box of the image, and the mask in it."""
+    start = np.clip(np.ceil(corners.min(axis=0)), 0, shape).astype(int)
+    stop = np.clip(np.floor(corners.max(axis=0)) + 1, start, shape).astype(int)
+    rows, columns = np.arange(start[0], stop[0])[:, None], np.arange(start[1], stop[1])
+    inside = np.zeros(stop - start, bool)
+    for (row, column), (next_row, next_column) in zip(corners, np.roll(corners, -1, axis=0), strict=True):
+        if row != next_row:
+            crossing = column + (rows - row) * (next_column - column) / (next_row - row)
+            inside ^= ((row > rows) != (next_row > rows)) & (columns < crossing)
+    return tuple(map(slice, start, stop)), inside

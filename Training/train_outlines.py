@@ -1,4 +1,4 @@
-"""Train the outline network: `teacher` on the public labels, then `student` on those plus the teacher's."""
+"""Train the outline network: the first round on the public labels, later ones on the last round's too."""
 
 import argparse
 import time
@@ -9,12 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from Training.datasets import work_folder
+from Training.export import export
 from Training.optimiser import Optimiser
 from Training.outline_labels import ANY, labelled_slices
-from Training.outline_samples import Sampler
-from Training.unet import TISSUES, UNet
+from Training.outline_samples import CROP, Sampler
+from Training.pseudo_labels import add_pseudo_labels
+from Training.unet import TISSUES, Probabilities, UNet
 
 BATCH = 12
+ROUNDS = {1: (4000, 4e-3), 2: (3000, 3e-3), 3: (18000, 2e-3)}
+"""The steps and the peak learning rate of each round."""
 SOURCE_SHARES = {"sudirman": 0.52, "spider-slabs": 0.24, "spider": 0.24}
 
 
@@ -32,20 +36,19 @@ def partial_label_loss(tissue: Tensor, rank_logits: Tensor, allowed: Tensor, ran
     return 2 * entropy + 1 - dice.mean() + 0.15 * naming.nan_to_num()
 
 
-def train(stage: str, steps: int) -> None:
+def train(round_number: int) -> UNet:
     torch.manual_seed(0)
     network = UNet().to(memory_format=torch.channels_last)
     slices = labelled_slices()
-    if stage == "student":
-        from Training.pseudo_labels import add_pseudo_labels
-
-        network.load_state_dict(torch.load(work_folder() / "teacher.pt")["weights"])
-        add_pseudo_labels(slices, network)
+    steps, rate = ROUNDS[round_number]
+    if round_number > 1:
+        network.load_state_dict(torch.load(work_folder() / f"outlines-{round_number - 1}.pt")["weights"])
+        add_pseudo_labels(slices, network, knows_t1_canal=round_number > 2)
     samplers = [Sampler(each) for each in slices if (each.allowed != ANY).any()]
     samplers = [sampler for sampler in samplers if len(sampler.spine)]
     sources = [sampler.slice.source for sampler in samplers]
     chance = np.array([SOURCE_SHARES[source] / sources.count(source) for source in sources])
-    checkpoint, first = work_folder() / f"{stage}.pt", 0
+    checkpoint, first = work_folder() / f"outlines-{round_number}.pt", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         network.load_state_dict(saved["weights"])
@@ -59,16 +62,18 @@ def train(stage: str, steps: int) -> None:
         with torch.autocast("cpu", torch.bfloat16):
             tissue, rank_logits = network(image[:, None].contiguous(memory_format=torch.channels_last))
         loss = partial_label_loss(tissue, rank_logits, allowed, rank)
-        optimiser.step(loss, 4e-3 if stage == "teacher" else 3e-3, step / steps)
+        optimiser.step(loss, rate, step / steps)
         losses.append(loss.item())
         if (step + 1) % 100 == 0:
             print(f"{step + 1} steps, {time.monotonic() - start:.0f} s, loss {np.mean(losses[-100:]):.4f}", flush=True)
             torch.save({"weights": network.state_dict(), "step": step + 1}, checkpoint)
+    return network
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("stage", choices=("teacher", "student"))
-    parser.add_argument("--steps", type=int, required=True)
-    arguments = parser.parse_args()
-    train(arguments.stage, arguments.steps)
+    parser.add_argument("rounds", nargs="*", type=int, default=list(ROUNDS), help="all by default; each resumes")
+    for number in parser.parse_args().rounds:
+        trained = train(number)
+        if number == max(ROUNDS):
+            export(Probabilities(trained), "outlines", torch.zeros(1, 1, *CROP), {2: "rows", 3: "columns"})

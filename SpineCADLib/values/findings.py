@@ -10,7 +10,7 @@ from SpineCADLib.values.spine import Views
 Status = Literal["ok", "not_assessable"]
 DiscClass = Literal["normal", "bulge", "herniation"]
 VcfClass = Literal["normal", "benign", "malignant", "indeterminate"]
-Marrow = Literal["preserved", "abnormal", "replaced"]
+Marrow = Literal["preserved", "unclear", "replaced"]
 
 
 @dataclass(frozen=True)

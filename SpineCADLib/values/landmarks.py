@@ -9,7 +9,9 @@
 
 from collections.abc import Mapping
 
-from SpineCADLib.geometry import Points
+import numpy as np
+
+from SpineCADLib.geometry import Grid, Points
 
 Landmarks = Mapping[str, Points]
 """Each list is (n, 3) in LPS. In input, a row of NaN is a point that is to be derived from the outline."""
@@ -35,3 +37,8 @@ def roi_list(disc: str) -> str:
 
 def level_of(list_name: str) -> str:
     return list_name.split(" ")[0]
+
+
+def slice_index(points: Points, grid: Grid) -> int:
+    """The slice that a list of points lies on."""
+    return int(np.clip(np.floor(np.median(grid.to_index(points)[:, 0]) + 0.501), 0, grid.shape[0] - 1))

@@ -1,7 +1,7 @@
 """Named regions on a sagittal grid."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -60,6 +60,15 @@ class Outlines:
         """One region, in the whole stack or in `labels[where]`. It is empty for a name that isn't there."""
         return self.labels[where] == (self.names.index(name) + 1 if name in self.names else -1)
 
+    def renamed(self, changes: Mapping[str, str | None]) -> "Outlines":
+        """Give regions new names. None drops a region, and regions of one name merge."""
+        wanted = [changes.get(name, name) for name in self.names]
+        names = tuple(dict.fromkeys(name for name in wanted if name))
+        if len(names) == len(wanted):
+            return Outlines(self.labels, self.grid, names)
+        values = np.array([0, *(names.index(name) + 1 if name else 0 for name in wanted)], np.uint8)
+        return Outlines(values[self.labels], self.grid, names)
+
     def on(self, grid: Grid) -> "Outlines":
         """The same regions on another grid, matched in patient space."""
         if grid.matches(self.grid):
@@ -80,6 +89,15 @@ class Outlines:
                     self.labels, mapping[:3, :3], offset, part.shape, order=0, mode="grid-constant"
                 )
         return Outlines(labels, grid, self.names)
+
+
+@dataclass(frozen=True)
+class Outlined:
+    """Outlines, with what their maker was unsure of."""
+
+    outlines: Outlines
+    doubts: Mapping[str, str] = field(default_factory=dict)
+    naming_doubt: str = ""
 
 
 def _precedence(name: str) -> int:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from SpineCADLib import anatomy
 from SpineCADLib.errors import NotAssessableError
 from SpineCADLib.geometry import Grid, Mask, Points
-from SpineCADLib.values.landmarks import Landmarks, level_of, roi_list
+from SpineCADLib.values.landmarks import Landmarks, level_of, roi_list, slice_index
 from SpineCADLib.values.outlines import Outlines
 from SpineCADLib.values.study import Scan
 
@@ -25,6 +25,8 @@ class Spine:
     """Levels that can't be judged, and why."""
     doubts: Mapping[str, str] = field(default_factory=dict)
     """Levels that can be judged but that a reader should check, and why."""
+    naming_doubt: str = ""
+    """Why all the levels may be misnamed, if they may."""
 
     @property
     def grid(self) -> Grid:
@@ -49,8 +51,7 @@ class Spine:
 
     def slice_of(self, level: str) -> int:
         """The midline slice of a body or disc: the one that its landmarks lie on."""
-        points = self.landmarks[level if anatomy.is_body(level) else roi_list(level)]
-        return int(np.clip(np.rint(np.median(self.grid.to_index(points)[:, 0])), 0, self.grid.shape[0] - 1))
+        return slice_index(self.landmarks[level if anatomy.is_body(level) else roi_list(level)], self.grid)
 
     def points(self, list_name: str) -> Points:
         """(n, 2): a list of landmarks within its slice, in mm."""
@@ -70,6 +71,11 @@ class Views:
     """The spine as each sequence shows it. Scans that line up share their outlines, each on its own grid."""
 
     primary: Spine
-    """On T2, or else on T1, or else with no image. Its outlines and landmarks are the ones shown and saved."""
+    """The one that is measured, shown and saved: T2 if there is one, unless the user's outlines fit only the T1."""
     t1: Spine | None = None
     t2: Spine | None = None
+    aligned: bool = True
+    """False when T1 and T2 don't line up, and each has its own outlines."""
+    notes: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    """The outline network, if it was used."""

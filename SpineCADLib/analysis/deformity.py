@@ -1,0 +1,73 @@
+"""How much height a body has lost, against what is normal for its level and for this patient."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from SpineCADLib import anatomy
+from SpineCADLib.analysis.normals import normal_for
+from SpineCADLib.features.morphometry import body_depth, body_heights
+from SpineCADLib.values.spine import Spine
+
+GENANT_LOSSES = (0.20, 0.25, 0.40)
+"""The least loss of height for grades 1, 2 and 3."""
+MEASURING_ERROR = 0.035
+_NEIGHBOURS = 4
+
+
+@dataclass(frozen=True)
+class Deformity:
+    loss: float
+    shape: Literal["wedge", "biconcave", "crush"]
+    has_neighbours: bool
+
+    @property
+    def genant(self) -> int:
+        return sum(self.loss >= least for least in GENANT_LOSSES)
+
+    @property
+    def probability(self) -> float:
+        """That the true loss reaches grade 1, given the error of measuring it."""
+        return 0.5 * math.erfc((GENANT_LOSSES[0] - self.loss) / MEASURING_ERROR / math.sqrt(2))
+
+
+def standard_name(spine: Spine, body: str) -> str:
+    """The level whose normal shape applies. The body on the sacrum is wedged like an L5, however many there are."""
+    lumbar = [each for each in spine.bodies if each[0] == "L"]
+    if body == "L5" and "L6" in lumbar:
+        return "L4"
+    if body == "L4" and "L4-S1" in spine.discs and "L4-S1" not in spine.faults:
+        return "L5"
+    return body
+
+
+def measure_deformities(spine: Spine) -> dict[str, Deformity]:
+    bodies = [body for body in spine.bodies if body != anatomy.SACRUM and body not in spine.faults]
+    normals = [normal_for(standard_name(spine, body)) for body in bodies]
+    points = [spine.points(body) for body in bodies]
+    sizes = np.array([[h.value for h in body_heights(p)] / n.heights for p, n in zip(points, normals, strict=True)])
+    places = np.array([body_points.mean(axis=0) for body_points in points])
+    deformities = {}
+    for index, body in enumerate(bodies):
+        others = np.argsort(np.linalg.norm(places - places[index], axis=1), kind="stable")[1 : _NEIGHBOURS + 1]
+        by_depth = body_depth(points[index]) / normals[index].depth
+        losses = 1 - sizes[index] / _expected_size(sizes[index], sizes[others], by_depth)
+        front, middle, back = losses
+        shape: Literal["wedge", "biconcave", "crush"] = "wedge" if front >= middle else "biconcave"
+        if back >= max(GENANT_LOSSES[0], 0.7 * losses.max()) or back >= losses.max():
+            shape = "crush"
+        deformities[body] = Deformity(max(float(losses.max()), 0.0), shape, bool(len(others)))
+    return deformities
+
+
+def _expected_size(own: np.ndarray, others: np.ndarray, by_depth: float) -> float:
+    """The size that the body would have if whole, as a multiple of its level's normal heights."""
+    if not len(others):
+        # Depth foretells height only roughly, so it is given the benefit of the doubt.
+        return max(own[2], 0.88 * by_depth)
+    theirs = others.mean(axis=1)
+    whole = theirs[theirs >= 0.85 * np.sort(theirs)[-2:].mean()]  # collapsed neighbours would hide a collapse
+    neighbours = float(np.median(whole))
+    return max(neighbours, (neighbours + own[2]) / 2)

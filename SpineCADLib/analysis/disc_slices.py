@@ -1,0 +1,58 @@
+"""The slices on which a disc is examined: its midline, and in a stack those beside it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from SpineCADLib import anatomy
+from SpineCADLib.features.morphometry import Measure, body_depth, displacement
+from SpineCADLib.features.roi import DiscFrame
+from SpineCADLib.geometry import Points
+from SpineCADLib.segmentation.corners import body_points, disc_points, edge_points
+from SpineCADLib.segmentation.derivation import body_edge
+from SpineCADLib.values.landmarks import disc_list
+from SpineCADLib.values.spine import Spine
+
+SIDE_REACH_MM = 10.0
+"""Far enough for the subarticular zone. Further out the pedicles begin, which the networks were not taught."""
+_LEAST_STEP_MM = 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class DiscSlice:
+    index: int
+    sideways_mm: float
+    """From the level's midline; positive towards the patient's right."""
+    frame: DiscFrame
+    displacement: Measure | None
+
+
+def disc_slices(spine: Spine, disc: str) -> list[DiscSlice]:
+    """The midline first. It is measured on the landmarks, and the others on the outlines."""
+    midline, slice_mm = spine.slice_of(disc), float(spine.grid.spacing[0])
+    bodies = anatomy.bodies_beside(disc)
+    upper, lower = map(spine.points, bodies)
+    frame = DiscFrame.between(upper, lower)
+    rim = spine.points(disc_list(disc)) if disc_list(disc) in spine.landmarks else None
+    slices = [DiscSlice(midline, 0, frame, None if rim is None else displacement(rim, upper, lower))]
+    step = 1 if slice_mm >= _LEAST_STEP_MM else max(1, int(4 / slice_mm + 0.01))
+    reach = int(SIDE_REACH_MM / slice_mm / step + 0.01) * step
+    for index in range(max(midline - reach, midline % step), min(midline + reach + 1, spine.grid.shape[0]), step):
+        if index == midline or (spine.scan and index in spine.scan.missing_slices):
+            continue
+        points = [_points_beside(spine, body, index, frame) for body in bodies]
+        if points[0] is not None and points[1] is not None:
+            rim = disc_points(edge_points(spine.outlines.mask(disc, index), spine.grid.spacing[1:]), *points)
+            if rim is not None:
+                beside = DiscFrame.between(points[0], points[1])
+                slices.append(DiscSlice(index, (index - midline) * slice_mm, beside, displacement(rim, *points)))
+    return slices
+
+
+def _points_beside(spine: Spine, body: str, index: int, frame: DiscFrame) -> Points | None:
+    """A body's 12 points on another slice, unless that slice only grazes it."""
+    edge = body_edge(spine.outlines, body, index) if body in spine.outlines else np.empty((0, 2))
+    if len(edge) < 12:
+        return None
+    points = body_points(edge, frame.axes[0])
+    return points if 0.75 < body_depth(points) / body_depth(spine.points(body)) < 1.25 else None

@@ -1,0 +1,123 @@
+"""The table of vertebrae: fractured or not from shape, and the cause from the T1 signs or a trained model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+from SpineCADLib import anatomy
+from SpineCADLib.analysis.deformity import GENANT_LOSSES, MEASURING_ERROR, Deformity, measure_deformities, standard_name
+from SpineCADLib.analysis.evidence import doubts_of, line_markers, millimetres, region_markers, sentences
+from SpineCADLib.analysis.normals import normal_for
+from SpineCADLib.analysis.signs import MarrowSigns, read_marrow
+from SpineCADLib.errors import NotAssessableError
+from SpineCADLib.features.morphometry import body_heights, wall_convexity
+from SpineCADLib.learning.model_file import Model
+from SpineCADLib.values.findings import Marker, VcfClass, VertebraRow
+from SpineCADLib.values.spine import Views
+
+CONVEX_WALL_MM = 1.5
+"""How much further back than normal a wall must bow to count as convex."""
+
+
+def judge_vertebrae(views: Views, models: Sequence[Model]) -> tuple[list[VertebraRow], list[Marker]]:
+    spine = views.primary
+    deformities = measure_deformities(spine)
+    marrow = read_marrow(views.t1) if views.t1 else {}
+    in_view = [body for body in spine.bodies if body != anatomy.SACRUM and body not in spine.faults]
+    rows, markers = [], []
+    for body in anatomy.head_to_foot(
+        {*anatomy.LUMBAR_BODIES, *in_view, *(b for b in spine.bodies if b in ("T12", "L6"))}
+    ):
+        try:
+            spine.require(body)
+        except NotAssessableError as reason:
+            rows.append(VertebraRow(body, "not_assessable", note=sentences(str(reason))))
+            continue
+        row, evidence = _measured(views, body, deformities[body], marrow.get(body))
+        rows.append(_classified(row, views, deformities[body], marrow.get(body), models))
+        markers += evidence
+    return rows, markers
+
+
+def _measured(
+    views: Views, body: str, deformity: Deformity, signs: MarrowSigns | None
+) -> tuple[VertebraRow, list[Marker]]:
+    spine = views.primary
+    points = spine.points(body)
+    front, middle, back = body_heights(points)
+    wall = wall_convexity(points)
+    measures = {"anterior_mm": front, "middle_mm": middle, "posterior_mm": back, "wall_convexity_mm": wall}
+    markers = [
+        marker
+        for quantity, measure in measures.items()
+        for marker in line_markers(spine, body, quantity, measure, spine.slice_of(body))
+    ]
+    if signs and views.t1:
+        markers += region_markers(views.t1, body, "marrow_to_disc", list(signs.samples))
+    row = VertebraRow(
+        body,
+        "ok",
+        p_fracture=deformity.probability,
+        genant=deformity.genant,
+        height_loss=deformity.loss,
+        anterior_mm=millimetres(spine, front),
+        middle_mm=millimetres(spine, middle),
+        posterior_mm=millimetres(spine, back),
+        shape=deformity.shape if deformity.genant else None,
+        wall_convexity_mm=millimetres(spine, wall),
+        convex_wall=wall.value - normal_for(standard_name(spine, body)).convexity >= CONVEX_WALL_MM,
+        marrow=signs and signs.marrow,
+        marrow_to_disc=signs and signs.to_disc,
+        marrow_to_bodies=signs and signs.to_bodies,
+    )
+    return row, markers
+
+
+def _classified(
+    row: VertebraRow, views: Views, deformity: Deformity, signs: MarrowSigns | None, models: Sequence[Model]
+) -> VertebraRow:
+    doubts = doubts_of(views.primary, row.level)
+    fractured, basis, cause = deformity.genant > 0, "morphometry", None
+    if model := next((model for model in models if model.task in ("fracture", "three_class")), None):
+        try:
+            prediction = model.predict(views, row.level)
+        except NotAssessableError as reason:
+            return replace(row, status="not_assessable", p_fracture=None, note=sentences(str(reason)))
+        chances = prediction.probabilities
+        fractured, basis = prediction.label != "normal", model.name
+        row = replace(row, p_fracture=1 - chances["normal"])
+        if model.task == "three_class":
+            row, cause = replace(row, p_malignant=chances["malignant"]), prediction.label
+        if deformity.genant and not fractured:
+            doubts.append(f"the model calls it normal, but it has lost {deformity.loss:.0%} of its height")
+    elif abs(deformity.loss - GENANT_LOSSES[0]) < MEASURING_ERROR:
+        doubts.append(f"its loss of height, {deformity.loss:.0%}, is near the 20% that makes a fracture")
+    if not fractured and not deformity.has_neighbours:
+        doubts.append("no other body is outlined, so an even collapse could be missed")
+    remark = ""
+    if not fractured and row.marrow == "replaced" and signs:
+        cause, basis = "indeterminate", "signs"
+        doubts.append(f"its height is kept, but {signs.reason}")
+    elif not fractured:
+        cause, remark = "normal", "" if signs or not views.t1 else "its marrow could not be read on the T1"
+    elif not cause:
+        row, cause, basis, remark = _cause(row, views, signs, models)
+    note = sentences(remark, *doubts)
+    return replace(row, vcf_class=cast(VcfClass, cause), basis=basis, note=note, doubtful=bool(doubts))
+
+
+def _cause(
+    row: VertebraRow, views: Views, signs: MarrowSigns | None, models: Sequence[Model]
+) -> tuple[VertebraRow, str, str, str]:
+    """The row, cause, basis and explanation of a body that was found fractured."""
+    if model := next((model for model in models if model.task == "cause"), None):
+        try:
+            prediction = model.predict(views, row.level)
+        except NotAssessableError as reason:
+            return row, "indeterminate", model.name, f"the cause could not be judged: {reason}"
+        return replace(row, p_malignant=prediction.probabilities["malignant"]), prediction.label, model.name, ""
+    if signs is None:
+        return row, "indeterminate", "signs", "the cause can't be told without the marrow's T1 signal"
+    pattern = {("preserved", False): "benign", ("replaced", True): "malignant"}
+    cause = pattern.get((signs.marrow, bool(row.convex_wall)), "indeterminate")
+    return row, cause, "signs", f"{signs.reason}, and the back wall is {'' if row.convex_wall else 'not '}convex"

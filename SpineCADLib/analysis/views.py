@@ -1,0 +1,113 @@
+"""Find the spine on each scan of a case."""
+
+from dataclasses import replace
+
+from SpineCADLib import anatomy
+from SpineCADLib.analysis.alignment import level_shift, lines_up
+from SpineCADLib.analysis.sequence import SURELY_T1, SURELY_T2, fluid_contrast
+from SpineCADLib.errors import InputError
+from SpineCADLib.segmentation import runtime
+from SpineCADLib.segmentation.assembly import assemble
+from SpineCADLib.segmentation.automatic import NoSpineError, outline_scan
+from SpineCADLib.segmentation.renaming import shift_levels
+from SpineCADLib.segmentation.scale import with_estimated_scale
+from SpineCADLib.segmentation.sources import settle_outlines
+from SpineCADLib.values.inputs import Inputs
+from SpineCADLib.values.landmarks import Landmarks
+from SpineCADLib.values.outlines import Outlined, Outlines
+from SpineCADLib.values.spine import Spine, Views
+from SpineCADLib.values.study import Scan
+
+
+def locate(inputs: Inputs, *, complete: bool = True) -> Views:
+    """Outline and name the spine. With `complete`, the network adds what the user's segmentation lacks."""
+    inputs = with_estimated_scale(inputs)
+    t1, t2 = inputs.study.t1, inputs.study.t2
+    if t1 and t2 and inputs.outlines and t1.grid.matches(inputs.outlines.grid) and not t2.grid.matches(t1.grid):
+        drawn_on_t1 = _on_scan(inputs, t1, complete)
+        if not lines_up(drawn_on_t1.primary, t2):
+            return _with_own_outlines(replace(drawn_on_t1, t1=drawn_on_t1.primary), "t2", t2)
+    views = _on_scan(inputs, inputs.study.primary, complete)
+    primary = views.primary
+    if t1 and t2:
+        views = replace(views, t2=primary)
+        views = (
+            replace(views, t1=_shared(primary, t1)) if lines_up(primary, t1) else _with_own_outlines(views, "t1", t1)
+        )
+    elif t1 or t2:
+        views = replace(views, t1=primary if t1 else None, t2=primary if t2 else None)
+    elif primary.scan:
+        return _sorted(views)
+    return _with_sequences_checked(views)
+
+
+def relocate(views: Views, outlines: Outlines, landmarks: Landmarks) -> Views:
+    """The same scans after the user has edited the primary outlines or landmarks. No network is run."""
+    before = views.primary
+    renamed = outlines.bodies != before.outlines.bodies
+    outlined = Outlined(outlines.on(before.grid), naming_doubt="" if renamed else before.naming_doubt)
+    primary = assemble(before.scan, outlined, landmarks)
+
+    def follow(spine: Spine | None) -> Spine | None:
+        if spine is None or spine.scan is None or spine is before:
+            return primary if spine else None
+        return _shared(primary, spine.scan) if views.aligned else _named_like(primary, spine)
+
+    return replace(views, primary=primary, t1=follow(views.t1), t2=follow(views.t2))
+
+
+def _on_scan(inputs: Inputs, scan: Scan | None, complete: bool) -> Views:
+    outlined, notes, used_network = settle_outlines(inputs, scan, complete=complete)
+    models = (runtime.describe("outlines.onnx"),) if used_network else ()
+    return Views(assemble(scan, outlined, inputs.landmarks), notes=tuple(notes), models=models)
+
+
+def _shared(spine: Spine, scan: Scan) -> Spine:
+    return replace(spine, scan=scan, outlines=spine.outlines.on(scan.grid))
+
+
+def _with_own_outlines(views: Views, sequence: str, scan: Scan) -> Views:
+    """Outline a scan that doesn't line up with the primary one, or say why it is left out."""
+    own, outcome = None, f"the {sequence.upper()} was left out, since outlining it needs onnxruntime"
+    if runtime.is_installed():
+        try:
+            own = _named_like(views.primary, assemble(scan, outline_scan(scan), {}))
+            outcome = "each was judged on its own outlines"
+            views = replace(views, models=(runtime.describe("outlines.onnx"),))
+        except NoSpineError:
+            outcome = f"the {sequence.upper()} was left out, since no lumbar spine was found on it"
+    views = replace(views, aligned=False, notes=(*views.notes, f"T1 and T2 don't line up: {outcome}."))
+    return replace(views, t1=own) if sequence == "t1" else replace(views, t2=own)
+
+
+def _named_like(primary: Spine, other: Spine) -> Spine:
+    steps = level_shift(primary, other)
+    return assemble(other.scan, Outlined(shift_levels(other.outlines, {}, steps)[0]), {}) if steps else other
+
+
+def _sorted(views: Views) -> Views:
+    contrast = fluid_contrast(views.primary)
+    if contrast is None:
+        raise InputError("The spinal fluid is not in view, so T1 can't be told from T2. Give the scan as T1 or as T2.")
+    if contrast > 0:
+        return replace(views, t2=views.primary, notes=(*views.notes, "The scan was read as T2: its fluid is bright."))
+    return replace(views, t1=views.primary, notes=(*views.notes, "The scan was read as T1: its fluid is dark."))
+
+
+def _with_sequences_checked(views: Views) -> Views:
+    """Marrow signs read on a T2, or a disc's grade on a T1, would be wrong without looking it."""
+    t1, t2 = (
+        (fluid_contrast(spine) or 0) if spine and anatomy.CANAL in spine.outlines else 0
+        for spine in (views.t1, views.t2)
+    )
+    if t1 > SURELY_T2 and t2 < SURELY_T1:
+        return replace(
+            views, t1=views.t2, t2=views.t1, notes=(*views.notes, "T1 and T2 were given the wrong way round.")
+        )
+    if t1 > SURELY_T2:
+        note = "The scan given as T1 has bright spinal fluid, so it is a T2. It was not used as a T1."
+        return replace(views, t1=None, t2=views.t2 or views.t1, notes=(*views.notes, note))
+    if t2 < SURELY_T1:
+        note = "The scan given as T2 has dark spinal fluid, so it is a T1. It was not used as a T2."
+        return replace(views, t1=views.t1 or views.t2, t2=None, notes=(*views.notes, note))
+    return views

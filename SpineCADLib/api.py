@@ -1,0 +1,56 @@
+"""SpineCAD from Python."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from SpineCADLib.analysis.pipeline import analyze_inputs
+from SpineCADLib.io.cases import case_from_options, read_case
+from SpineCADLib.learning.model_file import load_model
+from SpineCADLib.values.findings import Findings
+
+File = str | PathLike[str]
+
+
+def analyze(
+    path: File | None = None,
+    *,
+    t1: File | None = None,
+    t2: File | None = None,
+    segmentation: File | None = None,
+    landmarks: File | Sequence[File] = (),
+    models: File | Sequence[File] = (),
+    series: str | Sequence[str] = (),
+    scheme: str | None = None,
+    lowest_level: str | None = None,
+    pixel_size: float | None = None,
+    case: str | None = None,
+    out: File | None = None,
+) -> Findings:
+    """Analyse one study. The arguments are the options of `spinecad analyze`; nothing is written without `out`.
+
+    Raises `InputError`, with a message for the user, when the input can't be read or doesn't show a lumbar spine.
+    """
+    loaded = [load_model(model) for model in _listed(models)]
+    files = case_from_options(
+        path,
+        t1=t1,
+        t2=t2,
+        segmentation=segmentation,
+        landmarks=_listed(landmarks),
+        series=[series] if isinstance(series, str) else series,
+        scheme=scheme,
+        lowest_level=lowest_level,
+        pixel_size=pixel_size,
+        name=case,
+    )
+    findings = analyze_inputs(read_case(files), loaded)
+    if out is not None:
+        from SpineCADLib.report.outputs import write_outputs
+
+        write_outputs(findings, Path(out), files, map(str, _listed(models)))
+    return findings
+
+
+def _listed(files: File | Sequence[File]) -> list[File]:
+    return [files] if isinstance(files, str | PathLike) else list(files)

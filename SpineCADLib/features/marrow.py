@@ -1,0 +1,69 @@
+"""The T1 signal of marrow, discs and spinal fluid, each read in a region that can be shown on the image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from SpineCADLib import anatomy
+from SpineCADLib.geometry import Points, polygon_mask, unit
+from SpineCADLib.values.landmarks import BACK_WALL, LOWER_ENDPLATE, UPPER_ENDPLATE
+from SpineCADLib.values.spine import Spine
+
+_FEWEST_PIXELS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    median: float
+    low: float
+    """The 15th percentile, which a dark band or nodule pulls down."""
+    high: float
+    """The 85th percentile, which an island of fat pulls up."""
+    region: Points
+    """The corners of the region, within its slice."""
+    slice: int
+
+
+def _sample(spine: Spine, index: int, region: Points, inside: str | None = None) -> Sample | None:
+    """None if the region, or its part in the outline `inside`, holds too few pixels."""
+    if spine.scan is None or index in spine.scan.missing_slices:
+        return None
+    box, mask = polygon_mask(region / spine.grid.spacing[1:], spine.grid.shape[1:])
+    if inside:
+        mask &= spine.outlines.mask(inside, (slice(index, index + 1), *box))[0]
+    if mask.sum() < _FEWEST_PIXELS:
+        return None
+    low, median, high = np.percentile(spine.scan.voxels[index][box][mask], (15, 50, 85))
+    return Sample(float(median), float(low), float(high), region, index)
+
+
+def _shrunk(polygon: Points, share: float) -> Points:
+    return polygon.mean(axis=0) + share * (polygon - polygon.mean(axis=0))
+
+
+def body_signal(spine: Spine, body: str) -> Sample | None:
+    """The inner three quarters of the body, clear of its cortex and endplates."""
+    return _sample(spine, spine.slice_of(body), _shrunk(spine.points(body), 0.75), body)
+
+
+def disc_signal(spine: Spine, disc: str) -> Sample | None:
+    upper, lower = map(spine.points, anatomy.bodies_beside(disc))
+    region = np.concatenate([upper[LOWER_ENDPLATE], lower[UPPER_ENDPLATE][::-1]])
+    return _sample(spine, spine.slice_of(disc), _shrunk(region, 0.6))
+
+
+def fluid_signal(spine: Spine, body: str) -> Sample | None:
+    """The darkest 3 x 10 mm strip of the canal behind a body: on T1, the one with the fewest nerve roots."""
+    wall = spine.points(body)[BACK_WALL]
+    down = unit(wall[-1] - wall[0])
+    axes = np.array([down, (-down[1], down[0])])
+    strip = wall[[0, -1]].mean(axis=0) + np.array([(-5, -1.5), (-5, 1.5), (5, 1.5), (5, -1.5)]) @ axes
+    index, spacing = spine.slice_of(body), spine.grid.spacing[1:]
+    canal = spine.outlines.mask(anatomy.CANAL, index)
+    samples = []
+    for distance in range(2, 20):
+        region = strip + distance * axes[1]
+        box, inside = polygon_mask(region / spacing, canal.shape)
+        if inside.any() and canal[box][inside].all() and (sample := _sample(spine, index, region)):
+            samples.append(sample)
+    return min(samples, key=lambda sample: sample.median, default=None)

@@ -1,0 +1,28 @@
+"""Put outlines and landmarks together as a checked spine."""
+
+from dataclasses import replace
+
+from SpineCADLib.segmentation.derivation import derive_landmarks
+from SpineCADLib.segmentation.plausibility import find_doubts, find_faults, refuse_if_mirrored
+from SpineCADLib.segmentation.polygons import with_polygons
+from SpineCADLib.values.landmarks import Landmarks
+from SpineCADLib.values.outlines import Outlined
+from SpineCADLib.values.spine import Spine
+from SpineCADLib.values.study import Scan
+
+
+def assemble(scan: Scan | None, outlined: Outlined, own: Landmarks) -> Spine:
+    """Derive the points that aren't the user's `own`, draw the outlines that are missing, and check them all."""
+    landmarks = derive_landmarks(outlined.outlines, own)
+    outlines = with_polygons(outlined.outlines, landmarks)
+    spine = Spine(
+        scan, outlines, derive_landmarks(outlines, landmarks) if outlines is not outlined.outlines else landmarks
+    )
+    refuse_if_mirrored(spine)
+    doubts, naming_doubt = find_doubts(spine)
+    return replace(
+        spine,
+        faults=find_faults(spine),
+        doubts={**outlined.doubts, **doubts},
+        naming_doubt=naming_doubt or outlined.naming_doubt,
+    )

@@ -1,0 +1,67 @@
+"""Named outlines from a scan alone."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from SpineCADLib import anatomy
+from SpineCADLib.errors import InputError
+from SpineCADLib.segmentation.chain import Link, find_chain
+from SpineCADLib.segmentation.midline import midline_by_row
+from SpineCADLib.segmentation.naming import HIGHER, count_levels, level_names
+from SpineCADLib.segmentation.network import BODY, DISC, RANK_STRIDE, map_tissues
+from SpineCADLib.segmentation.painting import paint
+from SpineCADLib.values.outlines import Outlined
+from SpineCADLib.values.study import Scan
+
+FEWEST_BODIES = 3
+_SURE_BODY = 0.9
+_SURE_COUNT = 0.9
+
+
+class NoSpineError(InputError):
+    """The scan doesn't show a lumbar spine the way its header says."""
+
+
+def along_midline(maps: NDArray[np.float32], midline: NDArray[np.intp]) -> NDArray[np.float32]:
+    """From (slice, channel, row, column), take each row from its own midline slice."""
+    return maps[midline, :, np.arange(len(midline))].transpose(1, 0, 2)
+
+
+def outline_scan(scan: Scan, lowest_level: str | None = None) -> Outlined:
+    maps = map_tissues(scan)
+    assert maps.rank is not None
+    midline = midline_by_row(maps, scan.grid.spacing[0])
+    tissue = along_midline(maps.tissue, midline)
+    chain = _without_faded_top(find_chain(tissue), tissue)
+    sureness = {link: float(tissue[BODY][*link.pixels.T].mean()) for link in chain}
+    if sum(value > _SURE_BODY for value in sureness.values()) < FEWEST_BODIES:
+        raise NoSpineError(
+            f"No lumbar spine was found in the image: fewer than {FEWEST_BODIES} vertebral bodies are clear. "
+            "It must be a sagittal T1 or T2 MRI near the midline, with the right pixel size and orientation."
+        )
+    count = count_levels(chain, along_midline(maps.rank, midline[::RANK_STRIDE]))
+    if count.mirrored > 0.5:
+        raise NoSpineError(
+            "The spine lies upside down or back to front compared with what the image's header says. "
+            "Correct the orientation, or export the scan again."
+        )
+    if count.lowest == HIGHER and not lowest_level:
+        raise NoSpineError("The image shows a spine, but not its lumbar part. If it does, state the lowest level.")
+    bodies = level_names(chain, count.lowest, lowest_level)
+    doubts = {name: "its outline is uncertain" for name, link in bodies.items() if sureness[link] < _SURE_BODY}
+    naming_doubt = ""
+    if not lowest_level and anatomy.SACRUM not in bodies:
+        naming_doubt = "no sacrum is in view, so the level names are a guess; state the lowest level"
+    elif not lowest_level and count.certainty < _SURE_COUNT:
+        naming_doubt = "the top of the sacrum is unclear, so the level names may be off by one"
+    return Outlined(paint(maps, midline, bodies, scan.grid), doubts, naming_doubt)
+
+
+def _without_faded_top(chain: list[Link], tissue: NDArray[np.float32]) -> list[Link]:
+    """Leave out a short top body with no disc above it: the view or the coil's reach ends there."""
+    if len(chain) < 2:
+        return chain
+    top, below = chain[-1].pixels, chain[-2].pixels
+    row, column = top.mean(axis=0).astype(int)
+    above = tissue[DISC, max(0, top[:, 0].min() - 8) : row, max(0, column - 15) : column + 15]
+    return chain[:-1] if len(top) < 0.75 * len(below) and (above > 0.5).sum() < 25 else chain

@@ -1,0 +1,70 @@
+"""Give levels to a mask that only says `vertebrae` and `discs`."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+
+from SpineCADLib import anatomy
+from SpineCADLib.errors import InputError
+from SpineCADLib.features.roi import DiscFrame
+from SpineCADLib.segmentation.arches import in_front_of_wall
+from SpineCADLib.segmentation.automatic import along_midline
+from SpineCADLib.segmentation.chain import find_chain
+from SpineCADLib.segmentation.corners import body_points, edge_points
+from SpineCADLib.segmentation.derivation import derive_landmarks, down_directions
+from SpineCADLib.segmentation.midline import midline_by_row
+from SpineCADLib.segmentation.naming import level_names
+from SpineCADLib.segmentation.network import BODY, TissueMaps, millimetre_shape, resized
+from SpineCADLib.values.outlines import Outlines
+
+_BODY_REACH_MM = 6
+
+
+def name_bodies(outlines: Outlines, lowest_level: str) -> Outlines:
+    """Cut the bodies out of `vertebrae` and count them upwards from `lowest_level`."""
+    grid = outlines.grid
+    shape = millimetre_shape(grid.shape, grid.spacing)
+    slices = np.arange(grid.shape[0])[outlines.boxes[anatomy.UNNAMED_BODIES][0]]
+    slices = slices[:: max(1, int(2 / grid.spacing[0]))]
+    tissue = np.zeros((len(slices), 4, *shape), np.float32)
+    for planes, index in zip(tissue, slices, strict=True):
+        for kind, name in enumerate((anatomy.UNNAMED_BODIES, anatomy.UNNAMED_DISCS, anatomy.CANAL), BODY):
+            planes[kind] = resized(outlines.mask(name, int(index)).astype(np.float32), shape)
+    midline = midline_by_row(TissueMaps(slices, 0, tissue), grid.spacing[0])
+    chain = find_chain(along_midline(tissue, midline))
+    bodies = level_names(chain, 1 if lowest_level != anatomy.SACRUM else 0, lowest_level)
+    if not bodies:
+        raise InputError("The segmentation has no region as large as a vertebral body.")
+    seeds = np.zeros(shape, np.uint8)
+    for value, link in enumerate(bodies.values(), 1):
+        seeds[*link.pixels.T] = value
+    distance, nearest = ndimage.distance_transform_edt(seeds == 0, return_indices=True)
+    territory = seeds[*nearest] * (distance <= _BODY_REACH_MM)
+    downs = down_directions({name: link.pixels.mean(axis=0) for name, link in reversed(bodies.items())})
+    for value, name in enumerate(bodies, 1):
+        places = np.argwhere(territory == value)
+        points = body_points(edge_points(seeds == value, np.ones(2)), downs[name])
+        territory[*places[~in_front_of_wall(points, places.astype(float))].T] = 0
+    pixels = (((np.arange(n) + 0.5) * m / n).astype(int) for n, m in zip(grid.shape[1:], shape, strict=True))
+    territory = territory[np.ix_(*pixels)]
+    named = np.where(territory > 0, territory + len(outlines.names), 0).astype(np.uint8)
+    labels = np.where(outlines.mask(anatomy.UNNAMED_BODIES), named, outlines.labels)
+    return Outlines(labels, grid, (*outlines.names, *bodies)).renamed({anatomy.UNNAMED_BODIES: None})
+
+
+def name_discs(outlines: Outlines) -> Outlines:
+    """Share `discs` out among the gaps between the named bodies."""
+    grid, landmarks = outlines.grid, derive_landmarks(outlines, {})
+    pairs = [pair for pair in pairwise(outlines.bodies) if all(body in landmarks for body in pair)]
+    frames = {
+        disc: DiscFrame.between(*(grid.to_plane(landmarks[body]) for body in pair))
+        for pair in pairs
+        if anatomy.is_disc(disc := anatomy.disc_between(*pair)) and disc not in outlines
+    }
+    labels = outlines.labels.copy()
+    voxels = np.argwhere(outlines.mask(anatomy.UNNAMED_DISCS))
+    for value, frame in enumerate(frames.values(), len(outlines.names) + 1):
+        down, back = ((voxels[:, 1:] * grid.spacing[1:] - frame.origin) @ frame.axes.T).T
+        labels[*voxels[(np.abs(down) < 13) & (back > -1.5 * frame.depth) & (back < 20)].T] = value
+    return Outlines(labels, grid, (*outlines.names, *frames)).renamed({anatomy.UNNAMED_DISCS: None})

@@ -1,0 +1,36 @@
+"""The shipped outline network's view of every public scan, each sequence alone."""
+
+import pickle
+from dataclasses import replace
+from functools import cache
+
+from SpineCADLib.analysis.views import locate
+from SpineCADLib.errors import InputError
+from SpineCADLib.segmentation import runtime
+from SpineCADLib.values.spine import Spine
+from Training.datasets import data_folder, work_folder
+
+SOURCES = ("sudirman", "spider", "spider-slabs")
+
+
+@cache
+def outlined_spines() -> dict[tuple[str, str, str], Spine]:
+    """By source, case and sequence. A scan that is refused is absent."""
+    stored = work_folder() / f"{runtime.describe('outlines.onnx')}.cache"
+    if stored.exists():
+        return pickle.loads(stored.read_bytes())
+    from SpineCADLib.io.cases import read_case, read_cohort
+
+    spines = {}
+    for source in SOURCES:
+        for case in read_cohort(data_folder() / source / "cases.csv"):
+            for sequence, alone in (("t1", replace(case, t2=None)), ("t2", replace(case, t1=None))):
+                if alone.t1 or alone.t2:
+                    try:
+                        spines[source, case.name, sequence] = locate(
+                            read_case(replace(alone, segmentation=None))
+                        ).primary
+                    except InputError as error:
+                        print(f"{source} {case.name} {sequence}: {error}")
+    stored.write_bytes(pickle.dumps(spines))
+    return spines
