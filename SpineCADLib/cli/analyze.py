@@ -1,0 +1,42 @@
+"""`spinecad analyze`: one study."""
+
+import argparse
+
+from SpineCADLib.cli.options import Commands, add_model_option, add_reading_options, user_path
+
+
+def add_commands(subparsers: Commands) -> None:
+    parser = subparsers.add_parser(
+        "analyze",
+        help="analyse one study",
+        description="Analyse one study. Give PATH, or --t1 and --t2, or a segmentation alone.",
+    )
+    parser.add_argument(
+        "path", nargs="?", type=user_path, metavar="PATH", help="an image, or a DICOM folder or zip; T1 is told from T2"
+    )
+    parser.add_argument("--t1", type=user_path, metavar="PATH", help="the sagittal T1")
+    parser.add_argument("--t2", type=user_path, metavar="PATH", help="the sagittal T2")
+    parser.add_argument("--segmentation", type=user_path, metavar="PATH", help="your own outlines")
+    parser.add_argument(
+        "--landmarks",
+        action="append",
+        default=[],
+        type=user_path,
+        metavar="PATH",
+        help="your own points, as .mrk.json or .fcsv; may be repeated",
+    )
+    add_model_option(parser)
+    parser.add_argument("--case", metavar="NAME", help="the name in the outputs (default: from the input's name)")
+    parser.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder for the results")
+    add_reading_options(parser)
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from SpineCADLib.api import analyze
+    from SpineCADLib.cli.console import print_findings
+
+    names = ("t1", "t2", "segmentation", "landmarks", "series", "scheme", "lowest_level", "pixel_size", "case", "out")
+    findings = analyze(arguments.path, models=arguments.model, **{name: getattr(arguments, name) for name in names})
+    print_findings(findings, arguments.out)
+    return 0

@@ -1,0 +1,100 @@
+"""Bring the results of a whole cohort up to date."""
+
+import errno
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from SpineCADLib.analysis.pipeline import analyze_inputs, check_models
+from SpineCADLib.cohort import summary
+from SpineCADLib.cohort.fingerprints import fingerprint, stamp
+from SpineCADLib.cohort.names import folder_names
+from SpineCADLib.cohort.progress import track
+from SpineCADLib.cohort.workers import run_each
+from SpineCADLib.errors import InputError
+from SpineCADLib.io.cases import read_case
+from SpineCADLib.learning.model_file import Model, load_model
+from SpineCADLib.report import outputs
+from SpineCADLib.report.folders import LEDGER, check_replaceable, is_complete
+from SpineCADLib.report.result import DamagedResultError, Origin, read_result
+from SpineCADLib.report.thumbnail import write_thumbnail
+from SpineCADLib.segmentation import runtime
+from SpineCADLib.values.case import Case
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+
+
+@dataclass(frozen=True)
+class Tally:
+    analysed: int
+    up_to_date: int
+    failures: dict[str, str]
+    """Why each failed case failed, by name."""
+
+
+def run_batch(cases: Sequence[Case], out: Path, model_files: Sequence[str] = (), **worker_options: Any) -> Tally:
+    """Analyse the cases that are new or changed, then join all results. `worker_options` are those of `run_each`."""
+    out = out.absolute()
+    if out.name.lower() == "reviewed":
+        raise InputError(f"{out} has the name that is kept for reviewed cases. Choose another output folder.")
+    check_replaceable(out, summary.NAMES)
+    models = [load_model(name) for name in model_files]
+    check_models(models)
+    folders = {name: f"cases/{folder}" for name, folder in folder_names(case.name for case in cases).items()}
+    # Each worker is sent only the folder names that it can't work out alone.
+    clashing = {name: folder for name, folder in folders.items() if folder != _lone_folder(name)}
+    work = partial(_update_case, out, clashing, models, outputs.model_references(model_files))
+    analysed, failures = 0, {}
+    with closing(run_each(work, cases, **worker_options)) as outcomes:
+        for outcome in track(outcomes, len(cases), "cases"):
+            if outcome.error is not None:
+                failures[outcome.case.name] = outcome.error
+            elif isinstance(outcome.value, OSError):
+                raise InputError(
+                    f"{out}: {outcome.value.strerror}. Finished cases are kept: make room, then run the command again."
+                )
+            else:
+                analysed += outcome.value
+    summary.write_summary(out, folders, failures)
+    return Tally(analysed, len(cases) - analysed - len(failures), failures)
+
+
+def _lone_folder(name: str) -> str:
+    return f"cases/{folder_names([name])[name]}"
+
+
+def _update_case(
+    out: Path, clashing: dict[str, str], models: list[Model], model_files: tuple[str, ...], case: Case
+) -> bool | OSError:
+    """Return whether the case had to be analysed, or the error of a full disk, which stops the whole batch."""
+    folder = out / (clashing.get(case.name) or _lone_folder(case.name))
+    settings = [*(model.digest for model in models), *model_files, f"networks: {runtime.is_installed()}"]
+    before = _finished(folder)
+    # Both are taken before the files are read, so that a file that changes meanwhile counts as changed next time.
+    quick = stamp(case, settings)
+    if quick == before.stamp or (exact := fingerprint(case, settings)) == before.fingerprint:
+        return False
+    findings = analyze_inputs(read_case(case), models)
+    try:
+        with outputs.staged_outputs(findings, folder, Origin(case, model_files, exact, quick)) as staging:
+            write_thumbnail(findings, staging / summary.THUMBNAIL)
+    except OSError as error:
+        if error.errno in _NO_ROOM:
+            return error
+        raise
+    return True
+
+
+def _finished(folder: Path) -> Origin:
+    """What the results in a folder were made from; a blank origin unless they are whole."""
+    if not is_complete(folder, (*outputs.NAMES, summary.THUMBNAIL)):
+        return Origin()
+    try:
+        return read_result(folder / outputs.RESULT).origin
+    except DamagedResultError:
+        if (folder / LEDGER).exists():
+            (folder / outputs.RESULT).unlink()  # or it would be kept, as if a user had edited it
+        return Origin()

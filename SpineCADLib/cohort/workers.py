@@ -1,0 +1,166 @@
+"""One function over many cases, on this machine's cores or on a Dask cluster.
+
+Either way a thread hands each case to a child process and waits, so crashes and hangs end the same way on both.
+"""
+
+import os
+import pickle
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from SpineCADLib.cohort import DEFAULT_TIMEOUT_S
+from SpineCADLib.cohort.child import Child, ChildCrashedError, Reply
+from SpineCADLib.errors import InputError, MissingPackageError
+from SpineCADLib.values.case import Case
+
+_CLUSTER_BACKLOG = 1000
+
+Submit = Callable[[bytes, float], Future[Reply]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    value: Any
+    error: str | None
+    """Why there is no value, for the user."""
+
+
+def run_each(
+    work: Callable[[Case], Any],
+    cases: Iterable[Case],
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    timeout: float = DEFAULT_TIMEOUT_S,
+) -> Generator[Outcome, None, None]:
+    """Yield the outcome of `work(case)` for every case, in the order that they finish.
+
+    `work` must pickle: a module's function, or a `functools.partial` of one. A cluster needs absolute paths.
+    At most `jobs` cases run at once. Closing the iterator stops the work.
+    """
+    if scheduler:
+        runner, backlog = _cluster(scheduler), jobs or _CLUSTER_BACKLOG
+    else:
+        jobs = jobs or usable_cores()
+        runner, backlog = _this_machine(jobs), 2 * jobs
+    waiting = iter(cases)
+    running: dict[Future[Reply], Case] = {}
+    with runner as submit:
+        while True:
+            for case in islice(waiting, backlog - len(running)):
+                running[submit(pickle.dumps(partial(_single_threaded, work, case)), timeout)] = case
+            if not running:
+                return
+            # The time limit lets Ctrl-C through on Windows.
+            for future in wait(running, 0.5, FIRST_COMPLETED).done:
+                yield Outcome(running.pop(future), *_reply(future))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _single_threaded(work: Callable[[Case], Any], case: Case) -> Any:
+    from SpineCADLib.segmentation.runtime import set_threads
+
+    set_threads(1)
+    return work(case)
+
+
+def _reply(future: Future[Reply]) -> Reply:
+    if future.cancelled():
+        raise InputError("The Dask scheduler went away. Finished cases are kept: run the command again to carry on.")
+    error = future.exception()
+    return (None, f"no worker could run it: {error}") if error else future.result()
+
+
+class _Children:
+    """Child processes, started when needed and used again."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: list[Child] = []
+        self._busy: set[Child] = set()
+        self._stopped = False
+
+    def run(self, request: bytes, timeout: float) -> Reply:
+        # A second try clears a case whose process was killed for another's sake, as when memory runs out.
+        for _ in range(2):
+            try:
+                with self._borrowed() as child:
+                    return child.call(request, timeout)
+            except ChildCrashedError as crash:
+                cause = str(crash)
+        return None, f"its worker crashed twice ({cause}). The file may be damaged, or memory may have run out."
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            for child in self._busy:
+                child.kill()
+        self.close_idle()
+
+    def close_idle(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop().close()
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[Child]:
+        with self._lock:
+            if self._stopped:
+                raise ChildCrashedError("stopped")
+            child = self._idle.pop() if self._idle else Child()
+            self._busy.add(child)
+        try:
+            yield child
+        finally:
+            with self._lock:
+                self._busy.remove(child)
+                if child.alive and not self._stopped:
+                    self._idle.append(child)
+                else:
+                    child.close()
+
+
+@contextmanager
+def _this_machine(jobs: int) -> Iterator[Submit]:
+    children = _Children()
+    with ThreadPoolExecutor(jobs) as threads:
+        try:
+            yield lambda request, timeout: threads.submit(children.run, request, timeout)
+        finally:
+            children.stop()
+
+
+_on_dask_worker = _Children()
+
+
+def _run_on_dask_worker(request: bytes, timeout: float) -> Reply:
+    return _on_dask_worker.run(request, timeout)
+
+
+def _tidy_dask_worker() -> None:
+    _on_dask_worker.close_idle()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Submit]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise MissingPackageError("--scheduler needs Dask. Install it with: pip install distributed") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client:
+        yield partial(client.get_executor(pure=False).submit, _run_on_dask_worker)
+        client.run(_tidy_dask_worker, on_error="ignore")

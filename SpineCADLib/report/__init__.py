@@ -1,0 +1,1 @@
+"""What findings become on disk: tables, pictures and pages."""

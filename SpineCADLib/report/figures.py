@@ -1,0 +1,178 @@
+"""A picture with what is drawn over it, ready for an SVG whose x and y are columns and rows in mm."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from SpineCADLib import anatomy
+from SpineCADLib.features.roi import roi_rectangle
+from SpineCADLib.geometry import Points
+from SpineCADLib.report import tables
+from SpineCADLib.report.pictures import Picture, centre
+from SpineCADLib.values.findings import Findings, Marker
+from SpineCADLib.values.landmarks import slice_index
+from SpineCADLib.values.spine import Spine
+
+MARKER_KINDS = {
+    "Body heights": ("#ffe14d", ("anterior_mm", "middle_mm", "posterior_mm")),
+    "Back wall": ("#ff9d3b", ("wall_convexity_mm",)),
+    "Disc height": ("#7dff8a", ("height_mm",)),
+    "Displacement": ("#ff5ad1", ("displacement_mm",)),
+    "Slip": ("#ffffff", ("slip_mm",)),
+    "Canal": ("#4fd8ff", ("canal_ap_mm",)),
+    "Lordosis": ("#b9a4ff", ("lordosis_deg",)),
+    "Marrow signal": ("#3fffd8", ("marrow_to_disc",)),
+    "VBQ": ("#ffb3a7", ("vbq",)),
+}
+"""The legend: a name, its colour and the quantities that it stands for."""
+MARKER_COLOURS = {quantity: colour for colour, quantities in MARKER_KINDS.values() for quantity in quantities}
+SEVERITY_COLOURS = {"abnormal": "#ff6b5e", "minor": "#ffd166", "normal": "#ffffff", "unassessed": "#9aa5b1"}
+
+_OVERVIEW_PIXELS = 720
+_CLOSE_UP_PIXELS = 256
+_LABELLED = ("anterior_mm", "middle_mm", "posterior_mm", "displacement_mm", "canal_ap_mm")
+
+
+@dataclass(frozen=True)
+class Shape:
+    path: str
+    colour: str
+    style: str
+    """CSS classes."""
+    title: str
+
+
+@dataclass(frozen=True)
+class Label:
+    point: Points
+    text: str
+    colour: str
+    anchor: str
+    style: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    picture: Picture
+    image: str | None
+    caption: str
+    shapes: list[Shape]
+    labels: list[Label]
+    font_mm: float
+    bar_mm: int
+    """The length of the scale bar; 0 with no pixel size."""
+
+
+def overview(findings: Findings, picture: Picture) -> Figure:
+    """Every level, outline and measurement."""
+    rows = tables.by_level(findings.discs, findings.vertebrae)
+    shapes = [*_outlines(picture, rows), *_markers(findings, picture, _markers_on(findings, picture.spine), rows)]
+    font = picture.size.max() / 44
+    return _figure(findings, picture, _OVERVIEW_PIXELS, shapes, level_labels(picture, rows), font, 20)
+
+
+def close_up(findings: Findings, whole: Picture, row: tables.Row) -> Figure:
+    """One level with its own measurements: a disc where it reaches furthest, a body on its midline slice."""
+    spine, level, rows = whole.spine, row.level, {row.level: row}
+    furthest = getattr(row, "slice", None)
+    picture = whole.close_up(centre(spine, level), furthest - 1 if furthest else spine.slice_of(level))
+    markers = [marker for marker in _markers_on(findings, spine) if marker.level == level]
+    shapes = _outlines(picture, rows)
+    if anatomy.is_disc(level):
+        shapes.append(Shape(_path(_grid_lines(roi_rectangle(spine, level))), "#ffffff", "measure grid", "ROI"))
+    shapes += _markers(findings, picture, markers, rows)
+    labels = [_value_label(spine, marker, row) for marker in markers if marker.quantity in _LABELLED]
+    return _figure(findings, picture, _CLOSE_UP_PIXELS, shapes, labels, 3.2, 10)
+
+
+def level_labels(picture: Picture, rows: Mapping[str, tables.Row]) -> list[Label]:
+    """Bodies are named in front of the spine, and discs behind it."""
+    spine, labels = picture.spine, []
+    for level in (*spine.bodies, *spine.discs):
+        row = rows.get(level)
+        colour = SEVERITY_COLOURS[tables.severity(row) if row else "normal"]
+        text = level + ("?" if row and row.doubtful else "")
+        if anatomy.is_body(level):
+            front = spine.points(level)[:4].mean(axis=0)
+            labels.append(Label(front + np.array([1, -5]), text, colour, "end", "name"))
+        else:
+            point = np.array([centre(spine, level)[0], picture.corner[1] + picture.size[1] - 2])
+            labels.append(Label(point, text, colour, "end", "name"))
+    return labels
+
+
+def outline_colour(name: str, row: tables.Row | None) -> str:
+    if row and tables.severity(row) == "abnormal":
+        return SEVERITY_COLOURS["abnormal"]
+    return "#" + bytes(round(255 * part) for part in anatomy.colour(name)).hex()
+
+
+def _figure(
+    findings: Findings, picture: Picture, pixels: int, shapes: list[Shape], labels: list[Label], font: float, bar: int
+) -> Figure:
+    spine = picture.spine
+    caption = "T2" if spine is findings.views.t2 else "T1" if spine is findings.views.t1 else "Outlines"
+    first, last = int(picture.depths.min()) + 1, int(np.ceil(picture.depths.max())) + 1
+    if spine.grid.shape[0] > 1:
+        slices = f"slice {first}" if first == last else f"following the midline through slices {first} to {last}"
+        caption += f", {slices} of {spine.grid.shape[0]}"
+    image = picture.data_uri(pixels) if spine.scan else None
+    return Figure(picture, image, caption, shapes, labels, font, bar if spine.grid.sized else 0)
+
+
+def _outlines(picture: Picture, rows: Mapping[str, tables.Row]) -> list[Shape]:
+    shapes = []
+    for name, lines in picture.outlines().items():
+        row = rows.get(name)
+        title = f"{name}: {tables.class_words(row, tables.final_class(row))}" if row else name
+        style = f"outline of-{tables.severity(row)}" if row else "outline"
+        shapes.append(Shape(_path(lines, "Z"), outline_colour(name, row), style, title))
+    return shapes
+
+
+def _markers_on(findings: Findings, spine: Spine) -> list[Marker]:
+    return [marker for marker in findings.markers if getattr(findings.views, marker.sequence) is spine]
+
+
+def _markers(
+    findings: Findings, picture: Picture, markers: Iterable[Marker], rows: Mapping[str, tables.Row]
+) -> list[Shape]:
+    grid, shapes = picture.spine.grid, []
+    for marker in markers:
+        row, style = rows.get(marker.level), "measure"
+        title = f"{marker.level} {tables.heading(marker.quantity)}".strip()
+        if row and (value := tables.cell_text(row, marker.quantity)):
+            title += f": {value}"
+        if row and grid.shape[0] > 1:
+            own_slice = slice_index(marker.points, grid)
+            if own_slice != picture.slice_showing(marker.level):
+                style, title = "measure elsewhere", f"{title}, on slice {own_slice + 1}"
+        path = _path([grid.to_plane(marker.points)], "Z" if marker.kind == "region" else "")
+        shapes.append(Shape(path, MARKER_COLOURS.get(marker.quantity, "#ffffff"), f"{style} {marker.kind}", title))
+    return shapes
+
+
+def _value_label(spine: Spine, marker: Marker, row: tables.Row) -> Label:
+    ends = spine.grid.to_plane(marker.points)
+    if marker.quantity == "canal_ap_mm":
+        point, anchor = ends[ends[:, 1].argmax()] + np.array([0, 1.2]), "start"
+    elif marker.quantity == "displacement_mm":
+        point, anchor = ends[ends[:, 1].argmax()] + np.array([-3, 0.6]), "start"
+    else:
+        point, anchor = ends.mean(axis=0), "middle"
+    return Label(point, tables.cell_text(row, marker.quantity), MARKER_COLOURS[marker.quantity], anchor, "measure")
+
+
+def _grid_lines(rectangle: Points) -> list[Points]:
+    """The edges of the ROI's 3 x 3 sub-windows."""
+    start, across, down = rectangle[0], rectangle[1] - rectangle[0], rectangle[3] - rectangle[0]
+    return [
+        np.array([start + share * step, start + share * step + along])
+        for step, along in ((across, down), (down, across))
+        for share in np.linspace(0, 1, 4)
+    ]
+
+
+def _path(lines: Iterable[Points], ending: str = "") -> str:
+    return "".join(("M" + "%.1f,%.1f " * len(line) + ending) % tuple(line[:, ::-1].ravel().tolist()) for line in lines)

@@ -1,0 +1,33 @@
+"""HTML pages from the templates. Every value is escaped."""
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from SpineCADLib import __version__
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        optimized=False,  # compiles faster, which counts for more in a process that renders once
+    )
+
+
+def render(template_name: str, **values: object) -> str:
+    """Templates extend `base.html`, and fill its blocks `title`, `style` and `body`."""
+    return _environment().get_template(template_name).render(values, version=__version__)
+
+
+def write_page(path: Path, template_name: str, **values: object) -> None:
+    """Render straight into a file, so that a long page is never held in memory."""
+    page = _environment().get_template(template_name).stream(values, version=__version__)
+    with path.open("wb") as file:
+        page.dump(file, "utf-8", "backslashreplace")

@@ -1,0 +1,130 @@
+"""Parts of a scan to show, with the outlines that lie on them. Points are (row, column) in mm."""
+
+import base64
+import io
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from SpineCADLib import anatomy
+from SpineCADLib.geometry import Points
+from SpineCADLib.report.contours import contours
+from SpineCADLib.values.landmarks import roi_list
+from SpineCADLib.values.spine import Spine
+
+_MARGINS_MM = np.array([(-10.0, -26.0), (16.0, 48.0)])  # above and in front of the bodies; below and behind them
+_CLOSE_UP_MM = 64.0
+_OUTLINE_STEP_MM = 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    spine: Spine
+    rows: slice
+    columns: slice
+    depths: NDArray[np.float64]
+    """For each row, the slice that it shows. Between two slices, it blends them."""
+    fixed_window: tuple[float, float] | None = None
+
+    @classmethod
+    def midline(cls, spine: Spine) -> "Picture":
+        """The whole spine, passing through each level's own midline slice."""
+        count, *plane = spine.grid.shape
+        levels = anatomy.head_to_foot([*spine.bodies, *spine.discs])
+        if not levels:
+            return cls(spine, slice(0, plane[0]), slice(0, plane[1]), np.full(plane[0], float(count // 2)))
+        points = spine.grid.to_plane(np.concatenate(list(spine.landmarks.values())))
+        rows, columns = _pixels_between(spine, np.stack([points.min(axis=0), points.max(axis=0)]) + _MARGINS_MM)
+        knots = sorted((centre(spine, level)[0] / spine.grid.spacing[1], spine.slice_of(level)) for level in levels)
+        return cls(spine, rows, columns, np.interp(np.arange(rows.start, rows.stop), *np.transpose(knots)))
+
+    def close_up(self, middle: Points, slice_index: int) -> "Picture":
+        """A square of one slice, in the same greys."""
+        rows, columns = _pixels_between(self.spine, middle + np.array([[-0.5], [0.5]]) * _CLOSE_UP_MM)
+        return Picture(self.spine, rows, columns, np.full(rows.stop - rows.start, float(slice_index)), self.window)
+
+    @cached_property
+    def spacing(self) -> Points:
+        return self.spine.grid.spacing[1:]
+
+    @cached_property
+    def corner(self) -> Points:
+        return (np.array([self.rows.start, self.columns.start]) - 0.5) * self.spacing
+
+    @cached_property
+    def size(self) -> Points:
+        return np.array([self.rows.stop - self.rows.start, self.columns.stop - self.columns.start]) * self.spacing
+
+    @cached_property
+    def window(self) -> tuple[float, float]:
+        """The signals shown as black and as white."""
+        if self.fixed_window:
+            return self.fixed_window
+        sample = np.sort(self._signal[::3, ::3], axis=None)
+        low, high = sample[len(sample) // 200], sample[-1 - len(sample) // 200]
+        return float(low), float(high if high > low else low + 1)
+
+    def image(self, height: int) -> Image.Image:
+        """In 8-bit grey with square pixels; black where there is no scan."""
+        low, high = self.window
+        greys = ((self._signal - low) * (255 / (high - low))).clip(0, 255).astype(np.uint8)
+        scale = height / max(self.size[0], self.size[1] / 2)
+        shape = np.maximum(np.rint(self.size[::-1] * scale), 1).astype(int)
+        return Image.fromarray(greys).resize(shape.tolist(), Image.Resampling.BICUBIC)
+
+    def data_uri(self, height: int) -> str:
+        encoded = io.BytesIO()
+        self.image(height).save(encoded, "JPEG", quality=90)
+        return f"data:image/jpeg;base64,{base64.b64encode(encoded.getbuffer()).decode()}"
+
+    def slice_showing(self, level: str) -> int:
+        """A level's midline slice, unless the picture is of one other slice."""
+        first, last = int(self.depths.min()), int(np.ceil(self.depths.max()))
+        return first if first == last else self.spine.slice_of(level)
+
+    def outlines(self) -> dict[str, list[Points]]:
+        """The closed lines round each region in view."""
+        outlines, found = self.spine.outlines, {}
+        located = {*self.spine.bodies, *self.spine.discs}
+        for name, (_, *box) in outlines.boxes.items():
+            # A little past the picture, so that the line that closes a cut region stays out of sight.
+            rows, columns = (
+                np.arange(max(own.start, shown.start - 2), min(own.stop, shown.stop + 2))
+                for own, shown in zip(box, (self.rows, self.columns), strict=True)
+            )
+            if not len(rows) or not len(columns):
+                continue
+            nearest = np.rint(self.depths.take(rows - self.rows.start, mode="clip")).astype(int)
+            slices = self.slice_showing(name) if name in located else nearest
+            mask = outlines.mask(name, (slices, rows, slice(columns[0], columns[-1] + 1)))  # type: ignore[arg-type]
+            step = max(int(_OUTLINE_STEP_MM / self.spacing.min()), 2)
+            if lines := contours(mask):
+                found[name] = [(line[::step] + np.array([rows[0], columns[0]])) * self.spacing for line in lines]
+        return found
+
+    @cached_property
+    def _signal(self) -> NDArray[np.float32]:
+        if self.spine.scan is None:
+            return np.zeros((1, 1), np.float32)
+        rows, before = np.arange(self.rows.start, self.rows.stop), self.depths.astype(int)
+        near, far = (
+            self.spine.scan.voxels[slices, rows, self.columns].astype(np.float32)
+            for slices in (before, np.ceil(self.depths).astype(int))
+        )
+        return near + (far - near) * (self.depths - before)[:, None].astype(np.float32)
+
+
+def centre(spine: Spine, level: str) -> Points:
+    """The middle of a body, or of a disc's ROI."""
+    return spine.points(level if anatomy.is_body(level) else roi_list(level)).mean(axis=0)
+
+
+def _pixels_between(spine: Spine, corners: Points) -> tuple[slice, slice]:
+    plane = np.array(spine.grid.shape[1:])
+    start, stop = np.rint(corners / spine.grid.spacing[1:]).astype(int)
+    start = start.clip(0, plane - 1)
+    rows, columns = map(slice, start.tolist(), stop.clip(start + 1, plane).tolist())
+    return rows, columns

@@ -1,0 +1,36 @@
+"""A small picture of a case, by which to spot wrong outlines or names among many."""
+
+from functools import cache
+from pathlib import Path
+
+from PIL import ImageDraw, ImageFont
+
+from SpineCADLib import anatomy
+from SpineCADLib.report import tables
+from SpineCADLib.report.figures import level_labels, outline_colour
+from SpineCADLib.report.pictures import Picture
+from SpineCADLib.values.findings import Findings
+
+_HEIGHT_PIXELS = 400
+
+
+def write_thumbnail(findings: Findings, path: Path) -> None:
+    picture = Picture.midline(findings.views.primary)
+    rows = tables.by_level(findings.discs, findings.vertebrae)
+    image = picture.image(_HEIGHT_PIXELS).convert("RGB")
+    scale = image.height / picture.size[0]
+    draw = ImageDraw.Draw(image)
+    for name, lines in picture.outlines().items():
+        for line in lines:
+            corners = ((line - picture.corner) * scale)[:, ::-1].ravel().tolist()
+            draw.line(corners + corners[:2], outline_colour(name, rows.get(name)))
+    for label in level_labels(picture, rows):
+        if anatomy.is_body(label.text.rstrip("?")):
+            top, left = (label.point - picture.corner) * scale
+            draw.text((left, top), label.text, label.colour, _font(), "rm")
+    image.save(path, quality=80)
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(_HEIGHT_PIXELS // 26)

@@ -1,0 +1,86 @@
+import os
+import socket
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from SpineCADLib.cohort.workers import run_each, usable_cores
+from SpineCADLib.errors import InputError
+from SpineCADLib.values.case import Case
+from Testing.cohort.mishaps import misbehave
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.fixture(params=["this machine", "cluster"])
+def where(request):
+    return {"scheduler": request.getfixturevalue("cluster").address} if request.param == "cluster" else {"jobs": 2}
+
+
+def test_each_mishap_fails_only_its_own_case(tmp_path, where):
+    names = ["a", "refused", "bug", "crash", "crash once", "unpicklable", "b"]
+    outcomes = list(run_each(misbehave, [Case(name, path=tmp_path / name) for name in names], **where))
+    values = {each.case.name: each.value for each in outcomes if each.error is None}
+    errors = {each.case.name: each.error for each in outcomes if each.error}
+    assert len(outcomes) == len(names)
+    assert values == {"a": "A", "crash once": "CRASH ONCE", "b": "B"}
+    assert errors["refused"] == "bad scan"
+    assert "ZeroDivisionError" in errors["bug"]
+    assert "mishaps.py" in errors["bug"]
+    assert "crashed" in errors["crash"]
+
+
+def test_hang_is_stopped(tmp_path, where):
+    (outcome,) = run_each(misbehave, [Case("hang", path=tmp_path / "pid")], timeout=1, **where)
+    assert "stopped after 1 s" in outcome.error
+
+
+def test_cases_are_taken_as_needed_and_closing_ends_the_workers():
+    before = set(psutil.Process().children())
+    cases = (Case(str(number)) for number in range(1000))
+    outcomes = run_each(misbehave, cases, jobs=1)
+    next(outcomes)
+    assert len(set(psutil.Process().children()) - before) == 1
+    outcomes.close()
+    assert set(psutil.Process().children()) == before
+    assert len(list(cases)) > 990
+
+
+def test_killed_parent_leaves_no_worker(tmp_path, environment, wait_until):
+    script = (
+        "import pathlib; from SpineCADLib.cohort.workers import Case, run_each; "
+        "from Testing.cohort.mishaps import misbehave; "
+        "list(run_each(misbehave, [Case('hang', path=pathlib.Path('pid'))], timeout=500))"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, env=environment) as parent:
+        try:
+            pid = int(wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text()))
+            assert not has_ended(pid)
+        finally:
+            parent.kill()
+    wait_until(lambda: has_ended(pid))
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no affinity on this system")
+def test_affinity_limits_the_cores():
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        assert usable_cores() == 1
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def test_scheduler_that_does_not_answer():
+    pytest.importorskip("distributed")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with pytest.raises(InputError, match="No Dask scheduler answers"):
+            list(run_each(misbehave, [Case("a")], scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}"))
