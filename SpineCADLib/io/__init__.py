@@ -1,0 +1,1 @@
+"""Files to values and back: images, DICOM, segmentations, landmarks and tables."""

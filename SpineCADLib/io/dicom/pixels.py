@@ -1,0 +1,91 @@
+"""A stack's voxels."""
+
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from numpy.typing import NDArray
+from pydicom.uid import ImplicitVRLittleEndian, RLELossless, SecondaryCaptureImageStorage
+
+from SpineCADLib.errors import InputError
+from SpineCADLib.geometry import Grid
+from SpineCADLib.io import files
+from SpineCADLib.io.dicom.sources import Source
+from SpineCADLib.io.dicom.stacks import Stack
+from SpineCADLib.io.native import captured_stderr
+from SpineCADLib.io.volume import MAX_BYTES, check_size
+
+_PIXEL_FIELDS = ("SamplesPerPixel", "PlanarConfiguration", "NumberOfFrames", "Rows", "Columns", "BitsAllocated")
+_PIXEL_FIELDS += ("BitsStored", "HighBit", "PixelRepresentation", "PhotometricInterpretation", "PixelData")
+
+
+def read_voxels(stack: Stack, grid: Grid, slots: list[int]) -> NDArray[Any]:
+    """Brighter is more signal, and the slices that no frame fills are blank."""
+    check_size(f"DICOM {stack}", grid.shape, 4)
+    by_file = defaultdict(list)
+    for slot, frame in zip(slots, stack.frames, strict=True):
+        by_file[frame.source].append((slot, frame))
+    planes, ceiling = {}, 0.0
+    for source, frames in by_file.items():
+        stored = _decode(source, frames[0][1].shape, max(frame.index for _, frame in frames))
+        for slot, frame in frames:
+            slope, intercept = frame.header.number("RescaleSlope") or 1.0, frame.header.number("RescaleIntercept")
+            plane = stored[frame.index]
+            planes[slot] = plane if (slope, intercept) == (1, 0) else plane.astype(np.float32) * slope + intercept
+            ceiling = (2 ** frame.header.number("BitsStored") - 1) * slope + intercept
+    voxels = np.stack([planes[slot] for slot in slots])
+    if stack.header.text("PhotometricInterpretation") == "MONOCHROME1":
+        voxels = _inverted(voxels, ceiling)
+    if len(slots) == grid.shape[0]:
+        return voxels
+    filled = np.full(grid.shape, voxels.min())
+    filled[slots] = voxels
+    return filled
+
+
+def _inverted(voxels: NDArray[Any], ceiling: float) -> NDArray[Any]:
+    """No signal must come back as 0, for the sake of signal ratios. It is at the top of the scale, or of the data."""
+    low, high = float(voxels.min()), float(voxels.max())
+    return np.float32(ceiling if 0 <= ceiling - high < 0.05 * (high - low) else high) - voxels.astype(np.float32)
+
+
+def _decode(source: Source, shape: tuple[int, int], last_frame: int) -> NDArray[Any]:
+    """(frame, row, column) of one file, as stored."""
+    name = f"The DICOM file {source.name}"
+    if source.size > MAX_BYTES:
+        raise InputError(f"{name} is too large: the limit is {MAX_BYTES // 2**30} GB.")
+    try:
+        with source.open() as stream:
+            dataset = pydicom.dcmread(stream, force=True)
+        check_size(name, (int(dataset.get("NumberOfFrames") or 1), *shape), 4)
+        syntax = dataset.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian).value
+        if syntax.is_compressed and syntax != RLELossless:
+            pixels = _decode_with_gdcm(dataset)
+        else:
+            pixels = pydicom.pixels.pixel_array(dataset)
+        return pixels.reshape(-1, *shape, dataset.get("SamplesPerPixel", 1))[range(last_frame + 1), ..., 0]
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # pydicom and its decoders raise many kinds
+        raise files.damaged(name, "its pixels can't be decoded") from error
+
+
+def _decode_with_gdcm(dataset: pydicom.Dataset) -> NDArray[Any]:
+    """SimpleITK has every JPEG decoder, but reads only from disk and applies rules of its own to the values.
+
+    So it gets a copy that has the pixels and nothing else, which also keeps the patient's identity off the disk.
+    """
+    import SimpleITK as sitk
+
+    bare = pydicom.Dataset({dataset[field].tag: dataset[field] for field in _PIXEL_FIELDS if field in dataset})
+    bare.SOPClassUID, bare.SOPInstanceUID = SecondaryCaptureImageStorage, "1.2.3"
+    if bare.PhotometricInterpretation == "MONOCHROME1":
+        bare.PhotometricInterpretation = "MONOCHROME2"
+    bare.file_meta = pydicom.FileMetaDataset()
+    bare.file_meta.TransferSyntaxUID = dataset.file_meta.TransferSyntaxUID
+    with tempfile.TemporaryDirectory() as folder, captured_stderr():
+        bare.save_as(path := Path(folder, "pixels.dcm"), enforce_file_format=True)
+        return sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))

@@ -1,0 +1,131 @@
+"""Frames to stacks: parallel slices of one series and one echo, each place once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from SpineCADLib.errors import InputError
+from SpineCADLib.geometry import Grid
+from SpineCADLib.io.dicom.frames import Frame, Header
+from SpineCADLib.io.dicom.weighting import Weighting, weighting
+from SpineCADLib.io.images import THIN_SLICE_MM
+from SpineCADLib.io.volume import LONE_SLICE_MM
+
+_SAME_PLACE_MM = 0.05
+_SIDEWAYS_MM = 3.0
+_PLANES = ("sagittal", "coronal", "axial")
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    frames: tuple[Frame, ...]
+    """In order along their normal."""
+
+    @property
+    def header(self) -> Header:
+        return self.frames[0].header
+
+    @cached_property
+    def weighting(self) -> Weighting:
+        return weighting(self.header)
+
+    @property
+    def number(self) -> str:
+        return str(int(self.header.number("SeriesNumber")))
+
+    @property
+    def plane(self) -> str:
+        return _PLANES[int(np.abs(self.frames[0].normal).argmax())]
+
+    @cached_property
+    def depths(self) -> NDArray[np.float64]:
+        first = self.frames[0]
+        return np.array([frame.position - first.position for frame in self.frames]) @ first.normal
+
+    @property
+    def shows_sagittal(self) -> bool:
+        """Whether it is sagittal, or a volume that is fine enough to be cut so."""
+        return self.plane == "sagittal" or (len(self.frames) > 15 and np.diff(self.depths).min() <= THIN_SLICE_MM)
+
+    @property
+    def height(self) -> float:
+        """Of its centre, towards the head."""
+        middle = self.frames[len(self.frames) // 2]
+        return float((middle.position + np.array(middle.shape) / 2 @ middle.steps)[2])
+
+    def __str__(self) -> str:
+        """Free text is left out, since a description may hold the patient's name."""
+        count = len(self.frames)
+        return f"series {self.number} ({self.plane}, {self.weighting}, {count} slice{'s' * (count > 1)})"
+
+    def layout(self) -> tuple[Grid, list[int]]:
+        """The grid, and the slice of it that each frame fills. A gap leaves slices unfilled."""
+        first = self.frames[0]
+        if len(self.frames) == 1:
+            thickness = abs(self.header.number("SpacingBetweenSlices", "SliceThickness")) or LONE_SLICE_MM
+            slots, step = np.zeros(1, int), first.normal * thickness
+        else:
+            gaps = np.diff(self.depths)
+            slots = np.append(0, np.rint(gaps / np.median(gaps[gaps < 1.5 * gaps.min()])).cumsum()).astype(int)
+            step = (self.frames[-1].position - first.position) / slots[-1]
+            if np.abs(self.depths / (step @ first.normal) - slots).max() > 0.2 or slots[-1] >= 2 * len(slots):
+                raise InputError(
+                    f"The slices of DICOM {self} are from {gaps.min():.1f} to {gaps.max():.1f} mm apart, so they "
+                    "don't form one stack. Export the whole series again."
+                )
+        affine = np.vstack([np.column_stack([step, *first.steps, first.position]), [0, 0, 0, 1]])
+        return Grid((int(slots[-1]) + 1, *first.shape), affine), slots.tolist()
+
+
+def sort_into_stacks(frames: Iterable[Frame]) -> list[Stack]:
+    groups: dict[tuple[object, ...], list[list[Frame]]] = defaultdict(list)
+    for frame in frames:
+        header = frame.header
+        key = (
+            header.text("SeriesInstanceUID", "SeriesNumber"),
+            frame.patient,
+            frame.shape,
+            round(header.number("EchoTime", "EffectiveEchoTime")),
+            header.text("FrameType", "ImageType"),
+        )
+        if parallel := next((group for group in groups[key] if _stacks_on(frame, group[0])), None):
+            parallel.append(frame)
+        else:
+            groups[key].append([frame])
+    return [stack for series in groups.values() for parallel in series for stack in _repeats(parallel)]
+
+
+def _stacks_on(frame: Frame, other: Frame) -> bool:
+    if np.abs(frame.steps - other.steps).max() > 0.005 * np.abs(other.steps).max():
+        return False
+    offset = frame.position - other.position
+    return bool(np.linalg.norm(offset - (offset @ other.normal) * other.normal) < _SIDEWAYS_MM)
+
+
+def _repeats(parallel: list[Frame]) -> Iterator[Stack]:
+    """A place that was scanned again starts another stack. A second copy of the same file doesn't."""
+    normal = parallel[0].normal
+    places: list[list[Frame]] = []
+    for frame in sorted(parallel, key=lambda frame: frame.position @ normal):
+        if not places or (frame.position - places[-1][0].position) @ normal > _SAME_PLACE_MM:
+            places.append([frame])
+        elif all(_identity(frame) != _identity(other) for other in places[-1]):
+            places[-1].append(frame)
+    for place in places:
+        if len(place) > 1:
+            place.sort(key=_acquisition_order)
+    for repeat in range(max(map(len, places))):
+        yield Stack(tuple(place[repeat] for place in places if repeat < len(place)))
+
+
+def _identity(frame: Frame) -> tuple[str, int]:
+    return frame.header.text("SOPInstanceUID"), frame.index
+
+
+def _acquisition_order(frame: Frame) -> tuple[float, ...]:
+    fields = ("EchoNumbers", "StackID", "TemporalPositionIdentifier", "AcquisitionNumber", "InstanceNumber")
+    return *map(frame.header.number, fields), frame.index

@@ -1,0 +1,78 @@
+"""File names, and the checks that come before any reading."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from SpineCADLib.errors import InputError
+
+NIFTI = (".nii", ".nii.gz")
+DETACHED = (".nhdr", ".mhd")
+ITK = (".nrrd", ".mha", *DETACHED)
+PICTURES = (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
+IMAGES = NIFTI + ITK + PICTURES
+MARKUPS = (".mrk.json", ".fcsv")
+
+MEGABYTE = 2**20
+MAX_FOLDER_FILES = 50_000
+
+_ENDING = re.compile(
+    "(?:{})$".format("|".join(map(re.escape, (".seg.nrrd", *IMAGES, *MARKUPS, ".json", ".zip", ".dcm", ".ima")))), re.I
+)
+
+
+def has_ending(path: Path, endings: str | tuple[str, ...]) -> bool:
+    return path.name.lower().endswith(endings)
+
+
+def stem(path: Path) -> str:
+    """The name without a known ending, however many dots that has."""
+    return _ENDING.sub("", path.name) or path.name
+
+
+def words(text: str) -> list[str]:
+    """The runs of letters and digits, in lower case."""
+    return re.findall(r"[^\W_]+", text.lower())
+
+
+def is_hidden(name: str) -> bool:
+    """Whether an operating system or Excel left this entry, not the user."""
+    return name.startswith((".", "~$", "__MACOSX"))
+
+
+def require_file(path: Path, max_megabytes: int | None = None) -> None:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if not path.is_file():
+        raise InputError(f"{path} is not a file.")
+    if not os.access(path, os.R_OK):
+        raise InputError(f"{path} can't be read: permission is denied.")
+    size = path.stat().st_size
+    if not size:
+        raise InputError(f"{path} is empty (0 bytes). Copy or export it again.")
+    if max_megabytes and size > max_megabytes * MEGABYTE:
+        raise InputError(f"{path} has {size // MEGABYTE} MB; the limit for such a file is {max_megabytes} MB.")
+
+
+def damaged(name: object, cause: str) -> InputError:
+    return InputError(f"{name} is damaged or cut short ({cause}). Copy or export it again.")
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """The visible files at any depth, in a fixed order. Linked folders are followed, each once."""
+    visited, count = set(), 0
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        visited.add(Path(parent).resolve())
+        folders[:] = sorted(f for f in folders if not is_hidden(f) and Path(parent, f).resolve() not in visited)
+        count += len(names)
+        if count > MAX_FOLDER_FILES:
+            raise InputError(f"{folder} holds more than {MAX_FOLDER_FILES:,} files. Give the folder of one study.")
+        yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names) if not is_hidden(name)))
+
+
+def data_files(header: Path) -> list[Path]:
+    """The file of voxels that a `.nhdr` or `.mhd` header names."""
+    with header.open("rb") as file:
+        names = re.findall(rb"(?im)^(?:ElementDataFile *=|data ?file:) *(.*\S)", file.read(MEGABYTE))
+    return [header.parent / os.fsdecode(name) for name in names]

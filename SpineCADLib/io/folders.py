@@ -1,0 +1,98 @@
+"""Plain image files that belong together, told apart by their names: `t1.nii.gz`, `0007_T2w.nrrd`, `mask.png`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from SpineCADLib.errors import InputError
+from SpineCADLib.io import files
+from SpineCADLib.io.dicom.sources import is_dicom
+from SpineCADLib.values.case import Case
+
+_SEQUENCE = re.compile(r"(?<![a-z])t([12])w?(?![\da-z])", re.I)
+_MASK = re.compile(r"(?<![a-z])(seg(-[a-z]+|mentation)?|ma?sks?|labels?|labelmap)(?![a-z-])", re.I)
+_LANDMARKS = re.compile(r"(?<![a-z])landmarks?(?![a-z])", re.I)
+_UNSUITED = re.compile(r"(?<![a-z])(ax|axial|tra|cor|coronal|stir|fs|fatsat|post|gd|ce|loc|scout)(?![a-z])", re.I)
+
+
+def field_of(path: Path) -> str | None:
+    """The field of a `Case` that a file's name suggests, or None if it isn't an image or landmarks."""
+    if files.has_ending(path, files.MARKUPS):
+        return "landmarks"
+    if not files.has_ending(path, files.IMAGES):
+        return None
+    if _MASK.search(path.name):
+        return "segmentation"
+    sequences = set(_SEQUENCE.findall(files.stem(path)))
+    return f"t{sequences.pop()}" if len(sequences) == 1 else "path"
+
+
+def subject_of(path: Path) -> str:
+    """A file's name without the words that say what it holds."""
+    name = files.stem(path)
+    for word in (_SEQUENCE, _MASK, _LANDMARKS):
+        name = word.sub("", name)
+    return re.sub(r"([ ._-])[ ._-]+", r"\1", name).strip(" ._-")
+
+
+def study_files(folder: Path) -> list[Path]:
+    """The files in a study's folder, apart from results that were written into it."""
+    found = list(files.files_under(folder))
+    results = {path.parent for path in found if path.name == "result.json"}
+    outputs = (
+        "segmentation.seg.nrrd",
+        "landmarks.mrk.json",
+        "result.json",
+        "report.html",
+        "discs.csv",
+        "vertebrae.csv",
+    )
+    return [path for path in found if not (path.parent in results and path.name in outputs)]
+
+
+def with_folder_opened(case: Case) -> tuple[Case, list[str]]:
+    """Replace a `path` that is a folder of plain image files with those files, and say which they are."""
+    if not case.path or not case.path.is_dir():
+        return case, []
+    found = study_files(case.path)
+    if any(is_dicom(path) and not files.has_ending(path, ".zip") for path in found) or not any(map(field_of, found)):
+        return case, []
+    inner = case_of_files(case.name, found, case.path)
+    opened = replace(
+        case,
+        path=inner.path,
+        t1=case.t1 or inner.t1,
+        t2=case.t2 or inner.t2,
+        segmentation=case.segmentation or inner.segmentation,
+        landmarks=case.landmarks or inner.landmarks,
+    )
+    used = [opened.path, opened.t1, opened.t2, opened.segmentation, *opened.landmarks]
+    return opened, [f"Read from the folder: {', '.join(path.name for path in used if path in found and path)}."]
+
+
+def case_of_files(name: str, paths: Iterable[Path], source: Path) -> Case:
+    by_field = defaultdict(list)
+    for path in paths:
+        by_field[field_of(path)].append(path)
+    if by_field["t1"] or by_field["t2"]:
+        by_field["path"] = []
+    by_field["segmentation"] = [path for path in by_field["segmentation"] if "seg-vert_" in path.name] or by_field[
+        "segmentation"
+    ]
+
+    def only(field: str) -> Path | None:
+        found = by_field[field]
+        found = [path for path in found if not files.has_ending(path, files.PICTURES)] or found
+        if len(found) > 1 or field in ("t1", "t2"):
+            found = [path for path in found if not _UNSUITED.search(path.name)]
+        if len(found) > 1:
+            raise InputError(
+                f"{source} holds several files that could be the {'image' if field == 'path' else field}, such as "
+                f"{found[0].name} and {found[1].name}. Name the files to use with --t1, --t2 and --segmentation, "
+                "or in a cohort table."
+            )
+        return found[0] if found else None
+
+    return Case(name, "", only("path"), only("t1"), only("t2"), only("segmentation"), tuple(by_field["landmarks"]))

@@ -1,0 +1,178 @@
+"""Segmentation files and folders, as people and other tools save them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from SpineCADLib import anatomy
+from SpineCADLib.errors import InputError
+from SpineCADLib.geometry import Grid
+from SpineCADLib.io import files, schemes
+from SpineCADLib.io.images import grid_with_pixel_size, read_volume
+from SpineCADLib.io.seg_nrrd import OFFSET_FIELD, segments_in, write_segmentation
+from SpineCADLib.io.segments import Segment, merged, outlines_from_segments, segment_name
+from SpineCADLib.io.volume import Volume, lies_flat
+from SpineCADLib.values.outlines import Outlines
+
+__all__ = ["outlines_from_volume", "read_segmentation", "segmentation_files", "write_segmentation"]
+
+_MAX_LABELS = 150
+_SPINEPS_FILE = re.compile(r"seg-(vert|spine|subreg)(?![a-z-])")
+
+
+def segmentation_files(path: Path) -> list[Path]:
+    """The files that make up a segmentation: one, SPINEPS' two with seg-vert first, or a folder's masks."""
+    if path.is_dir():
+        images = [file for file in sorted(path.iterdir()) if files.has_ending(file, files.IMAGES)]
+        images = [file for file in images if not files.is_hidden(file.name)]
+        return [file for file in images if _name_of_mask(file)] or _only_map(images)
+    kinds = [path.with_name(_SPINEPS_FILE.sub(f"seg-{kind}", path.name)) for kind in ("vert", "spine", "subreg")]
+    if path in kinds and kinds[0] != kinds[1] and kinds[0].exists():
+        parts = [path] if path != kinds[0] else [file for file in kinds[1:] if file.exists()]
+        return [kinds[0], *parts[:1]]
+    return [path]
+
+
+def _only_map(images: list[Path]) -> list[Path]:
+    maps = [file for file in images if "seg-vert_" in file.name] or images
+    return segmentation_files(maps[0]) if len(maps) == 1 else []
+
+
+def read_segmentation(
+    path: Path, scans: Sequence[Grid] = (), scheme: str | None = None, pixel_size: float | None = None
+) -> tuple[Outlines, list[str]]:
+    """The outlines on their own sagittal grid, and notes. A mask that has no place of its own takes one of `scans`."""
+    paths = segmentation_files(path)
+    if not paths:
+        raise InputError(f"{path} holds no masks that are named after what they show, like vertebrae_L4.nii.gz.")
+    if len(paths) == 2 and _SPINEPS_FILE.search(paths[0].name):
+        levels, notes = _read_file(paths[0], scans, scheme or schemes.SPINEPS.tool, pixel_size)
+        parts, _ = _read_file(paths[1], scans, schemes.SPINEPS.tool, pixel_size)
+        return _bodies_only(levels, parts.on(levels.grid)), [*notes, "The bodies and the canal are from seg-spine."]
+    if len(paths) == 1:
+        return _read_file(paths[0], scans, scheme, pixel_size)
+    outlines = None
+    for file in paths:
+        volume = read_volume(file)
+        if volume.channels.any():  # TotalSegmentator writes a file for each structure, in view or not
+            mask, _ = outlines_from_volume(volume, file, scans, None, pixel_size)
+            outlines = merged(outlines, mask) if outlines else mask
+    if not outlines:
+        raise InputError(f"{path} is empty: nothing is outlined in its masks.")
+    return outlines, [f"Segmentation: {len(paths)} masks, each named by its file."]
+
+
+def _read_file(
+    path: Path, scans: Sequence[Grid], scheme: str | None, pixel_size: float | None
+) -> tuple[Outlines, list[str]]:
+    return outlines_from_volume(read_volume(path), path, scans, scheme, pixel_size)
+
+
+def outlines_from_volume(
+    volume: Volume, path: Path, scans: Sequence[Grid], scheme: str | None, pixel_size: float | None
+) -> tuple[Outlines, list[str]]:
+    try:
+        segments = segments_in(volume.header)
+    except ValueError as error:
+        raise files.damaged(path, "its list of segments can't be read") from error
+    if volume.channels[0].size == 1 or not volume.channels.any():  # Slicer saves no segments as one voxel
+        raise InputError(f"{path} is empty: nothing is outlined in it.")
+    if segments:
+        layers, notes = [_whole_numbers(layer, path) for layer in volume.channels], []
+    else:
+        layers = [_label_map(volume, path)]
+        segments, notes = _segments_of_map(layers[0], volume, path, scheme)
+    layers, grid = _place(layers, volume, path, scans, pixel_size)
+    outlines, more = outlines_from_segments(layers, segments, grid, path, scheme)
+    return outlines, notes + more
+
+
+def _label_map(volume: Volume, path: Path) -> NDArray[Any]:
+    if not volume.is_picture:
+        if len(volume.channels) > 1:
+            raise InputError(f"{path} holds {len(volume.channels)} volumes and no names. Give one label map.")
+        return _whole_numbers(volume.channels[0], path)
+    pixels = volume.channels.max(axis=0)
+    low, high = float(pixels.min()), float(pixels.max())
+    white = pixels > (low + high) / 2
+    greys = (np.abs(pixels - (low + high) / 2) < 0.4 * (high - low)).sum()
+    if greys > 0.25 * min(white.sum(), (~white).sum()) or (high < 255 and len(np.unique(pixels)) > 2):
+        return _whole_numbers(pixels, path)
+    # Two tones, perhaps with soft edges. The background is the one that fills most of the picture.
+    return (white ^ (white.mean() > 0.5)).astype(np.uint8)
+
+
+def _whole_numbers(values: NDArray[Any], path: Path) -> NDArray[Any]:
+    if values.dtype in (np.uint8, np.uint16):
+        return values
+    if values.dtype.kind == "f":
+        values = np.nan_to_num(values)
+    if values.min() > -0.5 and values.max() <= np.iinfo(np.uint16).max:
+        if values.dtype.kind != "f":
+            return values.astype(np.uint16)
+        rounded = np.rint(values)
+        if np.abs(values - rounded).max() < 0.05:
+            return rounded.astype(np.uint16)
+    raise InputError(
+        f"{path} is not a label map: its values are not whole numbers from 0 to 65535. If it was resampled, "
+        "do that again with nearest-neighbour interpolation."
+    )
+
+
+def _segments_of_map(
+    labels: NDArray[Any], volume: Volume, path: Path, scheme: str | None
+) -> tuple[list[Segment], list[str]]:
+    values = sorted({int(value) for plane in labels for value in np.unique(plane[plane > 0])})
+    if len(values) > _MAX_LABELS:
+        raise InputError(f"{path} has {len(values)} different values, so it is an image and not a segmentation.")
+    if not scheme and any(map(segment_name, volume.label_names.values())):
+        note = "Segmentation: the labels are named in the file's header, as TotalSegmentator does."
+        return [Segment(volume.label_names.get(value, ""), value=value) for value in values], [note]
+    if not scheme and len(values) == 1 and (name := _name_of_mask(path)):
+        return [Segment(name, value=values[0])], [f"Segmentation: one mask, taken as {name} from the file's name."]
+    return [Segment(value=value) for value in values], []
+
+
+def _name_of_mask(path: Path) -> str | None:
+    """What a file's name says that it outlines. In `s1_t2_mask`, those are a subject and a sequence."""
+    words = files.words(files.stem(path))
+    name = segment_name(files.stem(path))
+    if name and anatomy.is_body(name) and not name.startswith("L") and not {"vertebrae", "sacrum"} & set(words):
+        return name if len(words) == 1 and name not in ("T1", "T2") else None
+    return name
+
+
+def _place(
+    layers: list[NDArray[Any]], volume: Volume, path: Path, scans: Sequence[Grid], pixel_size: float | None
+) -> tuple[list[NDArray[Any]], Grid]:
+    """Give a mask that was drawn on a picture the grid of the slice that it belongs to."""
+    if not scans or not (volume.is_picture or lies_flat(volume.grid)):
+        return layers, grid_with_pixel_size(volume, pixel_size)
+    _, rows, columns = volume.grid.shape
+    offset = re.match(r"(\d+) (\d+)", volume.header.get(OFFSET_FIELD, ""))
+    left, top = map(int, offset.groups()) if offset else (0, 0)
+    for scan in scans:
+        below, right = scan.shape[1] - top - rows, scan.shape[2] - left - columns
+        if scan.shape[0] == 1 and (min(below, right) >= 0 if offset else below == right == 0):
+            return [np.pad(layer, ((0, 0), (top, below), (left, right))) for layer in layers], scan
+    slices, scan_rows, scan_columns = scans[0].shape
+    raise InputError(
+        f"{path} is a picture of {columns} x {rows} pixels with no position in the patient, so it can only go with "
+        f"one slice of that size. The image has {slices} of {scan_columns} x {scan_rows}."
+    )
+
+
+def _bodies_only(levels: Outlines, parts: Outlines) -> Outlines:
+    """SPINEPS has the levels in one file, and the bodies, the canal and the sacrum in another."""
+    whole = [
+        name == anatomy.UNNAMED_BODIES or (anatomy.is_body(name) and name != anatomy.SACRUM) for name in levels.names
+    ]
+    arches = np.array([False, *whole])[levels.labels] & ~parts.mask(anatomy.UNNAMED_BODIES)
+    cut = replace(levels, labels=np.where(arches, np.uint8(0), levels.labels))
+    kept = {name: parts.mask(name) for name in (anatomy.CANAL, anatomy.SACRUM) if name in parts}
+    return merged(cut, Outlines.from_masks(kept, levels.grid))
