@@ -24,7 +24,7 @@ from SpineCADLib.report.thumbnail import write_thumbnail
 from SpineCADLib.segmentation import runtime
 from SpineCADLib.values.case import Case
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-import SpineCADLib
+from SpineCADLib import __version__
 from SpineCADLib.io.cases import input_files
 from SpineCADLib.report.folders import file_digest
+from SpineCADLib.segmentation.runtime import MODELS
 from SpineCADLib.values.case import Case
 
 
@@ -33,6 +34,5 @@ def _digest(case: Case, settings: Iterable[str], files: object) -> str:
 
 @cache
 def _product() -> list[str]:
-    shipped = sorted(Path(SpineCADLib.__file__).with_name("models").glob("*"))
-    weights = [path for path in shipped if path.is_file() and path.suffix != ".md"]
-    return [SpineCADLib.__version__, *map(file_digest, weights)]
+    weights = [path for path in sorted(MODELS.iterdir()) if path.is_file() and path.suffix != ".md"]
+    return [__version__, *map(file_digest, weights)]

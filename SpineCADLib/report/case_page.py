@@ -35,6 +35,7 @@ class CloseUp:
 def write_report(findings: Findings, path: Path) -> None:
     views = findings.views
     pictures = [Picture.midline(spine) for spine in dict.fromkeys((views.primary, views.t2, views.t1)) if spine]
+    overviews = _paired([figures.overview(findings, picture) for picture in pictures])
     rows: list[tables.Row] = [*findings.vertebrae, *findings.discs]
     shown = sorted(filter(_needs_close_up, rows), key=lambda row: tables.severity(row) != "abnormal")
     quantities = {marker.quantity for marker in findings.markers}
@@ -42,9 +43,10 @@ def write_report(findings: Findings, path: Path) -> None:
         path,
         "case.html",
         findings=findings,
-        aspect=sum(picture.size[1] / picture.size[0] for picture in pictures),
+        case_for_css="".join(f"\\{ord(letter):06x}" for letter in findings.case[:80]),
+        aspect=sum(figure.picture.size[1] / figure.picture.size[0] for figure in overviews),
         draft=draft_findings(findings.discs, findings.vertebrae),
-        overviews=[figures.overview(findings, picture) for picture in pictures],
+        overviews=overviews,
         legend={name: colour for name, (colour, own) in figures.MARKER_KINDS.items() if quantities.intersection(own)},
         sections=[
             ("Discs", findings.discs, _table_columns(DiscRow, findings.discs)),
@@ -66,13 +68,18 @@ def _table_columns(row_type: type[tables.Row], rows: Sequence[tables.Row]) -> li
 
 
 def _close_up(findings: Findings, pictures: list[Picture], row: tables.Row) -> CloseUp:
-    """A body is shown on each sequence. A lone picture has a bare copy beside it, since lines hide what they mark."""
+    """A body is shown on each sequence, and a disc on the one that it was measured on."""
     wanted = pictures if isinstance(row, VertebraRow) else pictures[:1]
     shown = [
         figures.close_up(findings, picture, row)
         for picture in wanted
         if row.level in (*picture.spine.bodies, *picture.spine.discs)
     ]
+    return CloseUp(row, _paired(shown), tables.filled(_EVIDENCE[type(row)], [row]))
+
+
+def _paired(shown: list[Figure]) -> list[Figure]:
+    """A lone image gets a bare copy beside it, since lines hide what they mark."""
     if len(shown) == 1 and shown[0].image:
-        shown.append(replace(shown[0], shapes=[], labels=[], caption="The same, unmarked"))
-    return CloseUp(row, shown, tables.filled(_EVIDENCE[type(row)], [row]))
+        return [*shown, replace(shown[0], shapes=[], labels=[], caption="The same, unmarked")]
+    return shown

@@ -16,10 +16,10 @@ _MARROW = {
 _WALL = {True: "back wall convex", False: "back wall not convex", None: "back wall not assessed"}
 
 
-def draft_findings(discs: Sequence[DiscRow], vertebrae: Sequence[VertebraRow]) -> list[str]:
-    """One paragraph each for the bodies, the discs and what is left to check, where there is something to say."""
+def draft_findings(discs: Sequence[DiscRow], vertebrae: Sequence[VertebraRow]) -> list[list[str]]:
+    """A list of sentences each for the bodies, the discs and what is left to check, where there is something to say."""
     paragraphs = (_bodies(vertebrae), _discs(discs), _cautions([*vertebrae, *discs]))
-    return [text for sentences in paragraphs if (text := " ".join(sentences))]
+    return [sentences for sentences in map(list, paragraphs) if sentences]
 
 
 def _bodies(rows: Sequence[VertebraRow]) -> Iterator[str]:

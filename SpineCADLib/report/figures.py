@@ -20,7 +20,7 @@ MARKER_KINDS = {
     "Disc height": ("#7dff8a", ("height_mm",)),
     "Displacement": ("#ff5ad1", ("displacement_mm",)),
     "Slip": ("#ffffff", ("slip_mm",)),
-    "Canal": ("#4fd8ff", ("canal_ap_mm",)),
+    "Canal": ("#1f9bff", ("canal_ap_mm",)),
     "Lordosis": ("#b9a4ff", ("lordosis_deg",)),
     "Marrow signal": ("#3fffd8", ("marrow_to_disc",)),
     "VBQ": ("#ffb3a7", ("vbq",)),
@@ -29,7 +29,8 @@ MARKER_KINDS = {
 MARKER_COLOURS = {quantity: colour for colour, quantities in MARKER_KINDS.values() for quantity in quantities}
 SEVERITY_COLOURS = {"abnormal": "#ff6b5e", "minor": "#ffd166", "normal": "#ffffff", "unassessed": "#9aa5b1"}
 
-_OVERVIEW_PIXELS = 720
+_ROI_COLOUR = "#e0a800"
+_OVERVIEW_PIXELS = 640
 _CLOSE_UP_PIXELS = 256
 _LABELLED = ("anterior_mm", "middle_mm", "posterior_mm", "displacement_mm", "canal_ap_mm")
 
@@ -68,7 +69,7 @@ def overview(findings: Findings, picture: Picture) -> Figure:
     """Every level, outline and measurement."""
     rows = tables.by_level(findings.discs, findings.vertebrae)
     shapes = [*_outlines(picture, rows), *_markers(findings, picture, _markers_on(findings, picture.spine), rows)]
-    font = picture.size.max() / 44
+    font = picture.size.max() / 52
     return _figure(findings, picture, _OVERVIEW_PIXELS, shapes, level_labels(picture, rows), font, 20)
 
 
@@ -80,7 +81,7 @@ def close_up(findings: Findings, whole: Picture, row: tables.Row) -> Figure:
     markers = [marker for marker in _markers_on(findings, spine) if marker.level == level]
     shapes = _outlines(picture, rows)
     if anatomy.is_disc(level):
-        shapes.append(Shape(_path(_grid_lines(roi_rectangle(spine, level))), "#ffffff", "measure grid", "ROI"))
+        shapes.append(Shape(_path(_grid_lines(roi_rectangle(spine, level))), _ROI_COLOUR, "measure grid", "ROI"))
     shapes += _markers(findings, picture, markers, rows)
     labels = [_value_label(spine, marker, row) for marker in markers if marker.quantity in _LABELLED]
     return _figure(findings, picture, _CLOSE_UP_PIXELS, shapes, labels, 3.2, 10)
@@ -97,8 +98,7 @@ def level_labels(picture: Picture, rows: Mapping[str, tables.Row]) -> list[Label
             front = spine.points(level)[:4].mean(axis=0)
             labels.append(Label(front + np.array([1, -5]), text, colour, "end", "name"))
         else:
-            point = np.array([centre(spine, level)[0], picture.corner[1] + picture.size[1] - 2])
-            labels.append(Label(point, text, colour, "end", "name"))
+            labels.append(Label(centre(spine, level) + np.array([-3, 21]), text, colour, "start", "name"))
     return labels
 
 
@@ -158,9 +158,9 @@ def _value_label(spine: Spine, marker: Marker, row: tables.Row) -> Label:
     if marker.quantity == "canal_ap_mm":
         point, anchor = ends[ends[:, 1].argmax()] + np.array([0, 1.2]), "start"
     elif marker.quantity == "displacement_mm":
-        point, anchor = ends[ends[:, 1].argmax()] + np.array([-3, 0.6]), "start"
+        point, anchor = ends[ends[:, 1].argmax()] + np.array([-2.5, 1.5]), "start"
     else:
-        point, anchor = ends.mean(axis=0), "middle"
+        point, anchor = 0.8 * ends[0] + 0.2 * ends[1], "middle"  # clear of the back wall's bow
     return Label(point, tables.cell_text(row, marker.quantity), MARKER_COLOURS[marker.quantity], anchor, "measure")
 
 

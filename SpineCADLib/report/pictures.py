@@ -15,9 +15,10 @@ from SpineCADLib.report.contours import contours
 from SpineCADLib.values.landmarks import roi_list
 from SpineCADLib.values.spine import Spine
 
-_MARGINS_MM = np.array([(-10.0, -26.0), (16.0, 48.0)])  # above and in front of the bodies; below and behind them
+_MARGINS_MM = np.array([(-10.0, -26.0), (16.0, 52.0)])  # above and in front of the bodies; below and behind them
 _CLOSE_UP_MM = 64.0
 _OUTLINE_STEP_MM = 1.2
+_GAMMA = 0.8  # lifts marrow and discs, which are dark beside fat and fluid
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +71,14 @@ class Picture:
     def image(self, height: int) -> Image.Image:
         """In 8-bit grey with square pixels; black where there is no scan."""
         low, high = self.window
-        greys = ((self._signal - low) * (255 / (high - low))).clip(0, 255).astype(np.uint8)
+        greys = (255 * ((self._signal - low) / (high - low)).clip(0, 1) ** _GAMMA).astype(np.uint8)
         scale = height / max(self.size[0], self.size[1] / 2)
         shape = np.maximum(np.rint(self.size[::-1] * scale), 1).astype(int)
         return Image.fromarray(greys).resize(shape.tolist(), Image.Resampling.BICUBIC)
 
     def data_uri(self, height: int) -> str:
         encoded = io.BytesIO()
-        self.image(height).save(encoded, "JPEG", quality=90)
+        self.image(height).save(encoded, "JPEG", quality=86)
         return f"data:image/jpeg;base64,{base64.b64encode(encoded.getbuffer()).decode()}"
 
     def slice_showing(self, level: str) -> int:

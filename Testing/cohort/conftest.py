@@ -30,7 +30,7 @@ def environment():
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory, environment, wait_until):
     """A real Dask scheduler and one worker on loopback, each its own process. `add_worker` starts another."""
-    pytest.importorskip("distributed")
+    distributed = pytest.importorskip("distributed")
     folder, processes = tmp_path_factory.mktemp("dask"), []
 
     def start(*arguments):
@@ -40,7 +40,10 @@ def cluster(tmp_path_factory, environment, wait_until):
         return processes[-1]
 
     def add_worker():
-        return start("worker", address, "--no-nanny", "--nthreads", "1", "--local-directory", str(folder))
+        worker = start("worker", address, "--no-nanny", "--nthreads", "1", "--local-directory", str(folder))
+        with distributed.Client(address, set_as_default=False) as client:
+            wait_until(lambda: worker.pid in client.run(os.getpid).values())
+        return worker
 
     try:
         card = folder / "scheduler.json"

@@ -2,8 +2,12 @@ from typing import get_args
 
 import pytest
 
-from SpineCADLib.report.draft import draft_findings
+from SpineCADLib.report import draft
 from SpineCADLib.values.findings import DiscRow, Marrow, VertebraRow
+
+
+def draft_findings(discs, vertebrae):
+    return [" ".join(sentences) for sentences in draft.draft_findings(discs, vertebrae)]
 
 
 def test_each_kind_of_finding_has_its_sentence():

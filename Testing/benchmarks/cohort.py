@@ -1,0 +1,58 @@
+"""`spinecad batch`, whole process and reports included: cases a second, and time and memory as the cohort grows."""
+
+import csv
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+
+import psutil
+
+from SpineCADLib.io.images import write_scan
+from SpineCADLib.phantom import generate_study
+
+SLICE_COHORTS = (400, 4000)
+STACK_COHORT = 60
+
+
+def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
+    with (data / "sudirman" / "cases.csv").open(newline="") as file:
+        slices = [[data / "sudirman" / row[name] for name in ("t1", "t2")] for row in csv.DictReader(file)]
+    for count in SLICE_COHORTS:
+        yield from _timed(f"{count:,} real single-slice T1 + T2 studies", slices, count, scratch)
+    study, stack = generate_study(), [scratch / "t1.nrrd", scratch / "t2.nrrd"]
+    write_scan(study.t1, stack[0])
+    write_scan(study.t2, stack[1])
+    size = " x ".join(map(str, study.t2.grid.shape))
+    yield from _timed(f"{STACK_COHORT} synthetic T1 + T2 studies of {size}", [stack], STACK_COHORT, scratch)
+
+
+def _timed(what, pairs, count, scratch):
+    table, out = scratch / "cohort.csv", scratch / "batch"
+    with table.open("w", newline="") as file:
+        rows = ([number, *pair] for number, pair in enumerate(islice(cycle(pairs), count)))
+        csv.writer(file).writerows([["case", "t1", "t2"], *rows])
+    seconds, megabytes = _run_batch(table, out)
+    yield f"batch, {what}", f"{count / seconds:.1f} studies a second, {megabytes:.0f} MB in all processes"
+    yield f"batch, {what}, all up to date", f"{_run_batch(table, out)[0]:.1f} s"
+    shutil.rmtree(out)
+
+
+def _run_batch(table, out):
+    """Wall time, and the peak of the resident memory of the command and its workers together."""
+    command = [sys.executable, "-m", "SpineCADLib", "batch", str(table), "--out", str(out)]
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        parent = psutil.Process(process.pid)
+        while process.returncode is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(each.memory_info().rss for each in (parent, *parent.children())))
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.25)
+    if process.returncode:
+        raise RuntimeError(f"spinecad batch ended with code {process.returncode}; see {out / 'status.csv'}")
+    return time.perf_counter() - start, peak / 1e6

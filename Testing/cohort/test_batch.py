@@ -1,0 +1,159 @@
+import csv
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from SpineCADLib.cli import main
+from SpineCADLib.cohort import fingerprints
+from SpineCADLib.values.case import Case
+from Testing.report.samples import read_rows, run_with_no_room, snapshot, write_phantom
+
+BATCH = "batch cohort.csv --jobs 1 --out out"
+
+
+@pytest.fixture(autouse=True)
+def _beside_the_phantom(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_phantom(tmp_path)
+
+
+@pytest.fixture
+def batch(capsys):
+    """Give the exit code and the counts of cases analysed, up to date and failed."""
+
+    def run(line=BATCH):
+        code = main(line.split())
+        return code, *(int(part.split()[0]) for part in capsys.readouterr().out.splitlines()[0].split(", "))
+
+    return run
+
+
+def write_cohort(files):
+    with Path("cohort.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("case", "t2"), *files.items()])
+
+
+def start(line, **options):
+    command = [sys.executable, "-m", "SpineCADLib", *line.split()]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def finished(out="out"):
+    return len(list(Path(out).glob("cases/*/vertebrae.csv")))
+
+
+def test_odd_names_and_bad_cases(batch, tmp_path):
+    names = ["../x", "=1+1", "<b>", "a", "A", "NUL", "x" * 300]
+    Path("cut.nrrd").write_bytes(Path("t2.nrrd").read_bytes()[:500])
+    write_cohort({"cut": "cut.nrrd", **dict.fromkeys(names, "t2.nrrd"), "absent": "absent.nrrd"})
+    assert batch() == (1, 7, 0, 2)
+    cut, *good, absent = read_rows("out/status.csv")
+    assert [(row["case"].lstrip("'"), row["status"]) for row in good] == [(name, "ok") for name in names]
+    for row in (cut, absent):
+        assert row["status"] == "failed"
+        assert f"{row['case']}.nrrd" in row["message"]
+    assert {(tmp_path / "out" / row["folder"]).resolve() for row in good} == set((tmp_path / "out/cases").iterdir())
+    for table in ("discs.csv", "vertebrae.csv"):
+        assert read_rows(f"out/{table}") == [row for case in good for row in read_rows(f"out/{case['folder']}/{table}")]
+
+
+def test_second_run_does_only_what_is_missing_or_changed(batch):
+    names = ["same", "touched", "changed", "deleted", "damaged"]
+    write_cohort({name: shutil.copy("t2.nrrd", f"{name}.nrrd") for name in names})
+    assert batch() == (0, 5, 0, 0)
+    times = {name: Path("out/cases", name, "discs.csv").stat().st_mtime_ns for name in names}
+    Path("touched.nrrd").touch()
+    stat = Path("changed.nrrd").stat()
+    Path("changed.nrrd").write_bytes(Path("t2.nrrd").read_bytes().replace(b"NRRD0004", b"NRRD0005", 1))
+    os.utime("changed.nrrd", ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    Path("out/cases/deleted/report.html").unlink()
+    Path("out/cases/damaged/result.json").write_text("{")
+    assert batch() == (0, 3, 2, 0)
+    kept = [name for name in names if Path("out/cases", name, "discs.csv").stat().st_mtime_ns == times[name]]
+    assert kept == ["same", "touched"]
+
+
+def test_changed_settings_or_model_redo_a_case(batch):
+    write_cohort({"a": "t2.nrrd"})
+    model = Path(shutil.copy(fingerprints.MODELS / "koh.json", "mine.json"))
+    assert batch() == batch(f"{BATCH} --lowest-level L5") == batch(f"{BATCH} --model {model}") == (0, 1, 0, 0)
+    assert batch(f"{BATCH} --model {model}") == (0, 0, 1, 0)
+    model.write_bytes(model.read_bytes() + b"\n")
+    assert batch(f"{BATCH} --model {model}") == (0, 1, 0, 0)
+
+
+def test_new_shipped_weights_change_the_fingerprint(tmp_path, monkeypatch):
+    monkeypatch.setattr(fingerprints, "MODELS", tmp_path)
+    monkeypatch.setattr(fingerprints, "_product", fingerprints._product.__wrapped__)
+    before = fingerprints.fingerprint(Case("a"))
+    Path("outlines.onnx").write_text("new")
+    assert fingerprints.fingerprint(Case("a")) != before
+
+
+def test_users_files_are_kept(batch):
+    write_cohort({"a": "t2.nrrd", "b": "t2.nrrd"})
+    mine = [Path("out/cases/a/result.json"), Path("out/reviewed/discs.csv"), Path("out/discs.csv")]
+    for path in mine:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine")
+    assert main(BATCH.split()) == 2
+    assert finished() == 0
+    assert mine.pop().rename("moved.csv").read_text() == "mine"
+    assert batch() == (1, 1, 0, 1)
+    assert "not written by SpineCAD" in read_rows("out/status.csv")[0]["message"]
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
+
+
+def test_folder_of_studies_that_holds_the_output(batch):
+    assert batch("batch . --jobs 1 --out out") == (0, 1, 0, 0)
+    assert batch("batch . --jobs 1 --out out") == (0, 0, 1, 0)
+
+
+def test_no_room_stops_the_run_and_loses_nothing(batch):
+    write_cohort({"a": "t2.nrrd"})
+    batch()
+    before = snapshot("out")
+    write_cohort({"a": "t2.nrrd", "b": "t2.nrrd"})
+    done = run_with_no_room(BATCH)
+    assert done.returncode == 2
+    assert "make room" in done.stderr.splitlines()[-1]
+    assert snapshot("out") == before
+    assert batch() == (0, 1, 1, 0)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses process groups")
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGKILL", -9)])
+def test_stopped_run_carries_on(batch, wait_until, name, code):
+    write_cohort(dict.fromkeys("abcdefghijkl", "t2.nrrd"))
+    with start(BATCH, start_new_session=True) as process:
+        wait_until(lambda: finished() >= 2)
+        workers = psutil.Process(process.pid).children()
+        os.killpg(process.pid, getattr(signal, name))
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == code
+    assert not any(worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE for worker in workers)
+    _, analysed, up_to_date, failed = batch()
+    assert (analysed >= 1, up_to_date >= 1, failed) == (True, True, 0)
+    assert not list(Path("out").rglob("*partial*"))
+
+
+def test_cluster_gives_the_same_files_though_a_worker_is_killed(batch, cluster, wait_until):
+    write_cohort({**dict.fromkeys("abcdefghijklmnop", "t2.nrrd"), "absent": "absent.nrrd"})
+    victim = psutil.Process(cluster.add_worker().pid)
+    with start(f"batch cohort.csv --out far --scheduler {cluster.address}") as process:
+        wait_until(lambda: victim.children() and finished("far"))
+        victim.kill()
+        assert finished("far") < 16
+        process.communicate()
+    assert process.returncode == 1
+    assert batch() == (1, 16, 0, 1)
+    far, near = (
+        {name: data for name, data in snapshot(out).items() if ".spinecad" not in name} for out in ("far", "out")
+    )
+    assert far == near

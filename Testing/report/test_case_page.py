@@ -1,0 +1,108 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from SpineCADLib.analysis.pipeline import analyze_inputs
+from SpineCADLib.phantom import NOTE
+from SpineCADLib.report import tables
+from SpineCADLib.report.case_page import write_report
+from SpineCADLib.report.figures import MARKER_COLOURS
+from SpineCADLib.values.findings import DiscRow
+from SpineCADLib.values.inputs import Inputs
+from SpineCADLib.values.study import Scan, Study
+from Testing.report.browser import chromium, evaluate
+from Testing.report.samples import phantom_findings
+
+
+@pytest.fixture
+def page(tmp_path):
+    def text_of(findings):
+        write_report(findings, tmp_path / "report.html")
+        return (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    return text_of
+
+
+def close_up_of(level, text):
+    return re.search(rf'<section class="close-up">\s*<h3[^>]*>{level}: .*?</section>', text, re.DOTALL)[0]
+
+
+def test_page_stands_alone_and_states_its_limits(page):
+    text = " ".join(page(phantom_findings()).split())
+    assert all(address.startswith("data:") for address in re.findall(r'(?:href|src)="([^"]*)"', text))
+    for words in ("not a medical device", "foramina", "avascular necrosis", "herniation suspected", NOTE[:20]):
+        assert words in text
+
+
+def test_every_measurement_is_drawn_at_its_length(page):
+    findings = phantom_findings(7)
+    text = page(findings)
+    assert {marker.quantity for marker in findings.markers} <= set(MARKER_COLOURS)
+    assert text.split('<section class="levels">')[0].count('class="measure') == len(findings.markers)
+    for row in findings.vertebrae:
+        if row.status == "ok":
+            path = re.search(rf'd="M([^"]*)"><title>{row.level} Middle, mm', text)[1]
+            start, end = (np.array(point.split(","), float) for point in path.split())
+            assert np.linalg.norm(end - start) == pytest.approx(row.middle_mm, abs=0.15)
+
+
+def test_close_ups_hold_the_evidence(page):
+    findings = phantom_findings(7)
+    discs = [replace(row, finding="herniation", slice=2) if row.level == "L4-L5" else row for row in findings.discs]
+    text = page(replace(findings, discs=tuple(discs)))
+    for words in ("T2, slice 2 of 7", "measure grid", "P(herniation)"):
+        assert words in close_up_of("L4-L5", text)
+    fractured = [row.level for row in findings.vertebrae if tables.severity(row) == "abnormal"]
+    assert fractured
+    for body in fractured:
+        for words in ("T1, slice", "measure region", "Convex wall", "Marrow / discs", f"{body} Front, mm"):
+            assert words in close_up_of(body, text)
+
+
+def test_outlines_with_no_image(page):
+    text = page(analyze_inputs(Inputs("shapes", Study(), phantom_findings().views.primary.outlines)))
+    assert "<image" not in text
+    assert "L4 Middle, mm" in text
+
+
+def test_no_pixel_size_gives_no_length(page):
+    scan = phantom_findings().views.t1.scan
+    grid = replace(scan.grid, affine=scan.grid.affine / [*scan.grid.spacing, 1], sized=False)
+    text = page(analyze_inputs(Inputs("picture", Study(t1=Scan(scan.voxels, grid, grid)))))
+    assert "<image" in text
+    assert not re.search(r"\d mm\b|mm: \d", text)
+
+
+def test_page_in_a_browser(page, tmp_path):
+    findings = phantom_findings()
+    name, reason = "<b>=1+1</b><script>", "Cut off & <i>dim</i>."
+    discs = (DiscRow("L1-L2", "not_assessable", note=reason), *findings.discs[-4:])
+    page(replace(findings, inputs=replace(findings.inputs, case=name), discs=discs))
+    seen = evaluate(
+        tmp_path / "report.html",
+        """
+        const one = (selector) => document.querySelector(selector);
+        const drawn = () => getComputedStyle(one("path.measure")).display != "none";
+        const before = drawn();
+        one("#measures").click();
+        one("#copy").click();
+        return {
+          title: one("h1").innerText, unassessed: one("tbody.unassessed").innerText, selected: String(getSelection()),
+          toggled: [before, drawn()], picture: one("svg").getBoundingClientRect().height,
+          overflow: document.documentElement.scrollWidth > innerWidth,
+          rows: ["normal", "abnormal"].map((kind) => getComputedStyle(one("tbody." + kind)).backgroundColor),
+        };
+        """,
+    )
+    assert seen["title"].endswith(name)
+    assert "not assessable" in seen["unassessed"]
+    assert reason in seen["unassessed"]
+    assert "Not assessed: L1-L2." in seen["selected"]
+    assert seen["toggled"] == [True, False]
+    assert seen["picture"] > 400
+    assert not seen["overflow"]
+    assert len(set(seen["rows"])) == 2
+    chromium(tmp_path / "report.html", f"--print-to-pdf={tmp_path / 'report.pdf'}")
+    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 5
