@@ -1,0 +1,118 @@
+"""Haralick's 14 texture features."""
+
+import itertools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from SpineCADLib.errors import NotAssessableError
+from SpineCADLib.geometry import Mask
+
+NAMES = (
+    "energy",
+    "contrast",
+    "correlation",
+    "variance",
+    "inverse_difference_moment",
+    "sum_average",
+    "sum_variance",
+    "sum_entropy",
+    "entropy",
+    "difference_variance",
+    "difference_entropy",
+    "information_correlation_1",
+    "information_correlation_2",
+    "maximal_correlation",
+)
+
+Floats = NDArray[np.float64]
+
+
+def haralick(levels: NDArray[np.uint8], mask: Mask) -> Floats:
+    """The features in the order of `NAMES`, each averaged over the 4 directions of a slice or the 13 of a volume.
+
+    Pairs are symmetric, at distance 1, and lie wholly inside the mask. Entropies are in bits.
+    """
+    present = np.flatnonzero(np.bincount(levels[mask]))
+    size = len(present)
+    # Only the grey levels that occur get a row and a column, which keeps the matrices small.
+    rank = np.zeros(256, np.intp)
+    rank[present] = np.arange(size)
+    direction, first, second = _pairs(rank[levels], mask)
+    directions = int(direction[-1]) + 1
+    pairs = np.bincount(direction)[:, None]
+
+    def histogram(values: NDArray[np.intp], length: int) -> NDArray[np.intp]:
+        return np.bincount(direction * length + values, minlength=directions * length).reshape(directions, length)
+
+    counts = histogram(first * size + second, size * size).reshape(directions, size, size)
+    counts = counts + counts.transpose(0, 2, 1)
+    marginal = counts.sum(axis=2) / (2 * pairs)
+    sums = histogram(present[first] + present[second], 511) / pairs
+    differences = histogram(np.abs(present[first] - present[second]), 256) / pairs
+
+    # A sum over cells of p f(p) is a mean over pairs of f(p), and there are far fewer pairs than cells.
+    cell_share = counts[direction, first, second] / (2 * pairs[direction, 0])
+    energy = np.bincount(direction, cell_share) / pairs[:, 0]
+    entropy = -np.bincount(direction, np.log2(cell_share)) / pairs[:, 0]
+
+    _, variance = _mean_and_variance(marginal, present)
+    sum_average, sum_variance = _mean_and_variance(sums, np.arange(511))
+    mean_difference, difference_variance = _mean_and_variance(differences, np.arange(256))
+    contrast = difference_variance + mean_difference**2
+    marginal_entropy = _entropy(marginal)
+    information = np.maximum(2 * marginal_entropy - entropy, 0)  # HXY1 and HXY2 both equal HX + HY
+    features = (
+        energy,
+        contrast,
+        1 - contrast / np.maximum(2 * variance, 1e-12),
+        variance,
+        differences @ (1 / (1 + np.arange(256) ** 2)),
+        sum_average,
+        sum_variance,
+        _entropy(sums),
+        entropy,
+        difference_variance,
+        _entropy(differences),
+        -information / np.maximum(marginal_entropy, 1e-12),
+        np.sqrt(1 - np.exp(-2 * information)),
+        _maximal_correlation(counts, 2 * pairs * marginal),
+    )
+    return np.mean(features, axis=1)
+
+
+def _pairs(values: NDArray[np.intp], mask: Mask) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+    """The direction's number and the two values of each pair of neighbours. Directions with no pair are skipped."""
+    padded = np.full(np.add(mask.shape, 2), -1)
+    padded[(slice(1, -1),) * mask.ndim] = np.where(mask, values, -1)
+    steps = np.array(list(itertools.product((-1, 0, 1), repeat=mask.ndim))) @ padded.strides // padded.itemsize
+    flat = padded.ravel()
+    inside = np.flatnonzero(flat >= 0)
+    neighbours = flat[inside + steps[steps > 0, None]]
+    neighbours = neighbours[(neighbours >= 0).any(axis=1)]
+    if not len(neighbours):
+        raise NotAssessableError("the outline is too small to have a texture")
+    direction, pixel = np.nonzero(neighbours >= 0)
+    return direction, flat[inside][pixel], neighbours[direction, pixel]
+
+
+def _mean_and_variance(shares: Floats, values: NDArray[np.intp]) -> tuple[Floats, Floats]:
+    mean = shares @ values
+    return mean, (shares * (values - mean[:, None]) ** 2).sum(axis=1)
+
+
+def _entropy(shares: Floats) -> Floats:
+    return -(shares * np.log2(shares, out=np.zeros_like(shares), where=shares > 0)).sum(axis=1)
+
+
+def _maximal_correlation(counts: NDArray[np.intp], row_sums: Floats) -> Floats:
+    """Haralick's Q has the eigenvalues of a symmetric matrix, of which LAPACK can find just the one that is wanted."""
+    from scipy.linalg.lapack import ssyevx
+
+    size = counts.shape[1]
+    if size == 1:
+        return np.ones(len(counts))
+    scale = (1 / np.sqrt(np.maximum(row_sums, 1))).astype(np.float32)
+    roots = counts.astype(np.float32) * scale[:, :, None] * scale[:, None, :]
+    second = [ssyevx(root @ root.T, compute_v=0, range="I", il=size - 1, iu=size - 1, lower=1)[0][0] for root in roots]
+    return np.sqrt(np.clip(np.array(second, float), 0, 1))

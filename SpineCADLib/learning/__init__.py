@@ -1,0 +1,1 @@
+"""Classifiers, feature selection, validation and model files."""

@@ -1,0 +1,127 @@
+"""WEKA's RBF network, for a whole batch of training sets at once.
+
+Each class is split in two by k-means. Each part becomes a Gaussian unit, and a logistic regression reads the units'
+normalised outputs. Values are standardised and laid out (..., feature, row); `used` marks each set's rows.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from SpineCADLib.geometry import Mask
+
+Floats = NDArray[np.float64]
+
+LEAST_DEVIATION = 0.1
+RIDGE = 1e-8
+NEWTON_STEPS = 8
+KMEANS_STEPS = 500
+# The first two draws of Java's generator from WEKA's default seed. With them, k-means starts where WEKA's does.
+_DRAWS = (1569548985, 215764588)
+
+
+class Network(NamedTuple):
+    means: Floats
+    """(..., unit, feature)"""
+    variances: Floats
+    priors: Floats
+    """(..., unit). 0 for the spare unit of a class that can't be split."""
+    weights: Floats
+    """(..., class - 1, unit): the log odds of each class against the last."""
+
+    def probabilities(self, values: Floats) -> Floats:
+        """(..., class, row)"""
+        return _outputs(self.weights, unit_outputs(values, self.means, self.variances, self.priors))
+
+
+def fit_networks(values: Floats, classes: NDArray[np.intp], used: Mask) -> tuple[Network, Floats]:
+    """One network for each of (batch, feature, row) values, and its probabilities for all rows, used or not."""
+    members = classes == np.arange(classes.max() + 1)[:, None]
+    units = [_class_units(values[..., rows], used[:, rows]) for rows in members]
+    means, variances, priors = (np.concatenate(arrays, axis=1) for arrays in zip(*units, strict=True))
+    outputs = unit_outputs(values, means, variances, priors)
+    weights = fit_logistic(outputs * used[:, None], members)
+    return Network(means, variances, priors, weights), _outputs(weights, outputs)
+
+
+def unit_outputs(values: Floats, means: Floats, variances: Floats, priors: Floats) -> Floats:
+    """(..., unit, row): how likely each row is to come from each of several axis-aligned Gaussians."""
+    constant = np.log(np.maximum(priors, 1e-300)) - (means**2 / variances + np.log(variances)).sum(axis=-1) / 2
+    logs = (means / variances) @ values - (0.5 / variances) @ values**2 + constant[..., None]
+    return _softmax(logs)
+
+
+def fit_logistic(inputs: Floats, members: Mask) -> Floats:
+    """Newton's method on (batch, unit, row) inputs, which sum to 1 and so need no intercept. Unused rows are 0."""
+    batch, units, _ = inputs.shape
+    free = len(members) - 1
+    transposed = np.ascontiguousarray(inputs.mT)
+    weights = np.zeros((batch, free, units))
+    hessian = np.empty((batch, free, units, free, units))
+    ridge = 2 * RIDGE * np.eye(free * units)
+    for _ in range(NEWTON_STEPS):
+        shares = _outputs(weights, inputs)
+        gradient = (shares[:, :-1] - members[:-1]) @ transposed + 2 * RIDGE * weights
+        for i, j in itertools.combinations_with_replacement(range(free), 2):
+            curvature = shares[:, i] * ((i == j) - shares[:, j])
+            hessian[:, i, :, j] = hessian[:, j, :, i] = (inputs * curvature[:, None]) @ transposed
+        step = np.linalg.solve(hessian.reshape(batch, *ridge.shape) + ridge, gradient.reshape(batch, -1, 1))
+        weights -= step.reshape(weights.shape)
+    return weights
+
+
+def _outputs(weights: Floats, inputs: Floats) -> Floats:
+    return _softmax(np.concatenate([weights, np.zeros_like(weights[..., :1, :])], axis=-2) @ inputs)
+
+
+def _softmax(logs: Floats) -> Floats:
+    """Over the last axis but one, in place. The floor keeps out denormal numbers, which are slow."""
+    logs -= logs.max(axis=-2, keepdims=True)
+    np.exp(np.maximum(logs, -200, out=logs), out=logs)
+    logs /= logs.sum(axis=-2, keepdims=True)
+    return logs
+
+
+def _class_units(values: Floats, used: Mask) -> tuple[Floats, Floats, Floats]:
+    """The means, variances and priors of one class's two units."""
+    second = _two_means(values, used)
+    groups = np.stack([used & ~second, second, used], axis=1).astype(float)
+    counts = groups.sum(axis=2, keepdims=True)
+    means = groups @ values.mT / np.maximum(counts, 1)
+    variances = groups @ (values**2).mT / np.maximum(counts, 1) - means**2
+    # A unit that is too narrow takes the spread of its whole class.
+    whole = np.maximum(variances[:, 2:] * counts[:, 2:] / np.maximum(counts[:, 2:] - 1, 1), LEAST_DEVIATION**2)
+    variances = np.where(variances > LEAST_DEVIATION**2, variances, whole)
+    priors = np.where(counts > 0, counts + 1, 0) * counts[:, 2:] / (counts[:, 2:] + 2)
+    return means[:, :2], variances[:, :2], priors[:, :2, 0]
+
+
+def _two_means(values: Floats, used: Mask) -> Mask:
+    """(batch, row): the rows of the second cluster, by distances in units of each feature's range."""
+    count = used.sum(axis=1, keepdims=True)
+    first, last = (np.take_along_axis(values, row[:, None], axis=2) for row in _starting_rows(used, count))
+    extent = np.ptp(np.where(used[:, None], values, first), axis=2, keepdims=True)
+    metric = 1 / np.maximum(extent, 1e-12) ** 2
+    total = values @ used[..., None]
+    second = np.zeros_like(used)
+    for _ in range(KMEANS_STEPS):
+        direction = ((last - first) * metric).mT
+        nearer = used & (direction @ values > direction @ (first + last) / 2)[:, 0]
+        if np.array_equal(nearer, second):
+            break
+        second = nearer
+        size, part = second.sum(axis=1)[:, None, None], values @ second[..., None].astype(float)
+        first = (total - part) / np.maximum(count[..., None] - size, 1)
+        last = np.where(size > 0, part / np.maximum(size, 1), first)
+    return second
+
+
+def _starting_rows(used: Mask, count: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    first, second = (
+        np.where(n & (n - 1), draw % n, (draw * n) >> 31)
+        for draw, n in zip(_DRAWS, (np.maximum(count, 1), np.maximum(count - 1, 1)), strict=True)
+    )
+    position = used.cumsum(axis=1)
+    return [(position > n).argmax(axis=1, keepdims=True) for n in (first, np.where(second == first, count - 1, second))]

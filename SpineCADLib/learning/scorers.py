@@ -1,0 +1,88 @@
+"""Cross-validated predictions from any subset of the features, for all folds of all repeats at once.
+
+They equal the estimators' own, without the cost of fitting 25 estimators for each subset that the wrapper tries.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from SpineCADLib.geometry import Mask
+from SpineCADLib.learning.rbf_network import Floats, fit_networks
+
+Indices = NDArray[np.intp]
+Scorer = Callable[[list[int]], Indices]
+"""From columns of the table to the (repeat, row) class that each row gets while it is held out."""
+
+VARIANCE_FLOOR = 1e-4
+"""Added to naive Bayes' variances, as a share of the feature's. WEKA's rounding of values adds about as much."""
+
+
+def neighbour_count(name: str) -> int:
+    return int(name.removeprefix("knn-"))
+
+
+def make_scorer(name: str, values: Floats, classes: Indices, folds: Indices) -> Scorer:
+    """`folds` is (repeat, row): the fold that holds each row out."""
+    fold_count = int(folds.max()) + 1
+    training = (folds[:, None] != np.arange(fold_count)[:, None]).reshape(-1, len(classes))
+    split_of = folds + fold_count * np.arange(len(folds))[:, None]
+    build = {"naive-bayes": _naive_bayes, "rbf-network": _rbf_network}.get(name)
+    return (build or partial(_neighbours, neighbour_count(name)))(values, classes, training, split_of)
+
+
+def _neighbours(k: int, values: Floats, classes: Indices, training: Mask, split_of: Indices) -> Scorer:
+    k = min(k, int(training.sum(axis=1).min()))
+    extents = np.array([np.ptp(values[rows], axis=0) for rows in training])
+    unit = _usable_scale(np.ptp(values, axis=0))
+    weights = ((unit / _usable_scale(extents)) ** 2).astype(np.float32)[split_of.T]  # (row, repeat, feature)
+    squares = np.stack([np.square(column[:, None] - column).astype(np.float32) for column in (values / unit).T], axis=1)
+    # Positive floats sort as their bits do. With each row's class in the last two bits of its distance, and rows of
+    # the same fold made the furthest, one partition finds the votes.
+    marks = np.where(training[split_of.T], classes, 0x7FFFFFFF).astype(np.int32)
+    class_numbers = np.arange(classes.max() + 1)[:, None, None, None]
+
+    def predict(columns: list[int]) -> Indices:
+        keys = (weights[..., columns] @ squares[:, columns]).view(np.int32)
+        keys &= ~3
+        keys |= marks
+        keys.partition(k - 1)
+        votes = np.ascontiguousarray(keys[..., :k].T) & 3
+        return (votes == class_numbers).sum(axis=1).argmax(axis=0)
+
+    return predict
+
+
+def _naive_bayes(values: Floats, classes: Indices, training: Mask, split_of: Indices) -> Scorer:
+    standard = _standardised(values, training)
+    members = (training[:, None] & (classes == np.arange(classes.max() + 1)[:, None])).astype(float)
+    counts = np.maximum(members.sum(axis=2, keepdims=True), 1e-30)
+    means = members @ standard.mT / counts
+    variances = members @ (standard**2).mT / counts - means**2 + VARIANCE_FLOOR
+    held_out = standard[split_of, :, np.arange(len(classes))][:, :, None]
+    logs = -((held_out - means[split_of]) ** 2 / variances[split_of] + np.log(variances)[split_of]) / 2
+    evidence, priors = np.ascontiguousarray(np.moveaxis(logs, -1, 0)), np.log(counts)[split_of, :, 0]
+    return lambda columns: (priors + evidence[columns].sum(axis=0)).argmax(axis=-1)
+
+
+def _rbf_network(values: Floats, classes: Indices, training: Mask, split_of: Indices) -> Scorer:
+    standard = _standardised(values, training)
+
+    def predict(columns: list[int]) -> Indices:
+        _, probabilities = fit_networks(standard[:, columns], classes, training)
+        return probabilities[split_of, :, np.arange(len(classes))].argmax(axis=-1)
+
+    return predict
+
+
+def _standardised(values: Floats, training: Mask) -> Floats:
+    """(split, feature, row): every row on the scale of each training set."""
+    scaled = [(values - values[rows].mean(axis=0)) / _usable_scale(values[rows].std(axis=0)) for rows in training]
+    return np.ascontiguousarray(np.array(scaled).mT)
+
+
+def _usable_scale(scale: Floats) -> Floats:
+    """As in scikit-learn's scalers, a constant feature is left as it is."""
+    return np.where(scale > 10 * np.finfo(float).eps, scale, 1)

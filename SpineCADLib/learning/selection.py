@@ -1,0 +1,69 @@
+"""Wrapper feature selection with best-first search, with the defaults of WEKA's WrapperSubsetEval and BestFirst."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from SpineCADLib.errors import InputError
+from SpineCADLib.learning.folds import INNER_FOLDS, patient_folds
+from SpineCADLib.learning.rbf_network import Floats
+from SpineCADLib.learning.samples import Samples
+from SpineCADLib.learning.scorers import make_scorer
+
+REPEATS = 5
+STEADY_ERROR = 0.01
+PATIENCE = 5
+LEAST_GAIN = 1e-5
+MOST_ROWS_PER_CLASS = 200
+"""The search runs on a sample of a larger table. That bounds its time, and stops a common class from ruling it."""
+
+Subset = tuple[int, ...]
+
+
+def select_features(samples: Samples, classifier: str, random: np.random.Generator) -> list[int]:
+    """The columns with which the classifier makes the fewest errors, in folds that keep patients together."""
+    rows = [np.flatnonzero(samples.classes == index) for index in range(len(samples.class_names))]
+    samples = samples[np.sort(np.concatenate([random.permutation(each)[:MOST_ROWS_PER_CLASS] for each in rows]))]
+    varying = np.flatnonzero(np.ptp(samples.values, axis=0) > 0)
+    if not len(varying):
+        raise InputError("Every feature has the same value in all bodies. Check that the cases are different scans.")
+    folds = np.array([patient_folds(samples, INNER_FOLDS, random) for _ in range(REPEATS)])
+    predict = make_scorer(classifier, samples.values[:, varying], samples.classes, folds)
+
+    def merit(subset: Subset) -> float:
+        return -repeated_error((predict(list(subset)) != samples.classes).mean(axis=1))
+
+    return varying[list(best_first(merit, len(varying)))].tolist()
+
+
+def repeated_error(errors: Floats) -> float:
+    """The mean of the repeats' error rates, up to the first repeat after which they agree to 1 %."""
+    total = squares = 0.0
+    for count, error in enumerate(errors.tolist(), 1):
+        total, squares = total + error, squares + error**2
+        if count > 1 and count * squares - total**2 <= (STEADY_ERROR * total) ** 2:
+            break
+    return total / count
+
+
+def best_first(merit: Callable[[Subset], float], features: int) -> Subset:
+    """Grow the best open subset by each feature in turn, until five such steps in a row bring no gain.
+
+    Unlike in WEKA, the result has at least one feature.
+    """
+    seen: set[Subset] = set()
+    open_subsets: dict[Subset, float] = {(): -np.inf}
+    best: Subset = ()
+    best_merit, stale = -np.inf, 0
+    while open_subsets and stale < PATIENCE:
+        parent = max(open_subsets, key=open_subsets.__getitem__)
+        del open_subsets[parent]
+        stale += 1
+        for feature in range(features):
+            subset = tuple(sorted({*parent, feature}))
+            if subset not in seen:
+                seen.add(subset)
+                open_subsets[subset] = merit(subset)
+                if open_subsets[subset] > best_merit + LEAST_GAIN:
+                    best, best_merit, stale = subset, open_subsets[subset], 0
+    return best

@@ -1,0 +1,1 @@
+"""The two published studies, run on a cohort: features, evaluation and training."""

@@ -1,0 +1,137 @@
+"""Measure a cohort's features, each case once: what was measured before on the same input is read back."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import astuple, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from SpineCADLib.analysis.views import locate
+from SpineCADLib.cohort.fingerprints import fingerprint
+from SpineCADLib.cohort.progress import track
+from SpineCADLib.cohort.workers import run_each
+from SpineCADLib.errors import InputError, NotAssessableError
+from SpineCADLib.features.ibsi import require_pyradiomics
+from SpineCADLib.features.recipe import Recipe
+from SpineCADLib.io.cases import read_case
+from SpineCADLib.learning.rbf_network import Floats
+from SpineCADLib.segmentation import runtime
+from SpineCADLib.values.case import Case
+from SpineCADLib.values.spine import Views
+
+FORMAT_VERSION = 1
+Row = tuple[str, str]
+"""A case and a level."""
+Block = dict[str, Any]
+"""One set's `names`, and for each of its `levels` their values or else the reason why there are none."""
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureTable:
+    recipe: Recipe
+    names: tuple[str, ...]
+    rows: dict[Row, Floats]
+    unmeasured: dict[Row, str]
+    """The reason for each level that has no row."""
+
+
+@dataclass
+class Extraction:
+    cases: Sequence[Case]
+    failures: dict[str, str] = field(default_factory=dict)
+    reused: int = 0
+    names: dict[Recipe, tuple[str, ...]] = field(default_factory=dict)
+    values: dict[Recipe, dict[str, dict[str, Floats | str]]] = field(default_factory=dict)
+    """By single-set recipe, case and level."""
+
+    def table(self, candidates: Sequence[Recipe]) -> FeatureTable:
+        """The table of the first recipe that fits most of the cohort, so that all rows are made the same way."""
+        tables = [self._table(recipe) for recipe in candidates]
+        most = max(len(table.rows) for table in tables)
+        return next(table for table in tables if 2 * len(table.rows) >= most)
+
+    def _table(self, recipe: Recipe) -> FeatureTable:
+        parts = recipe.parts()
+        table = FeatureTable(recipe, tuple(name for part in parts for name in self.names.get(part, ())), {}, {})
+        for case in self.cases:
+            for level in self.values[parts[0]].get(case.name, ()):
+                measured = [self.values[part][case.name][level] for part in parts]
+                if reasons := [value for value in measured if isinstance(value, str)]:
+                    table.unmeasured[case.name, level] = reasons[0]
+                else:
+                    table.rows[case.name, level] = np.concatenate(measured)
+        return table
+
+    def add(self, case: Case, blocks: Mapping[Recipe, Block]) -> None:
+        for part, block in blocks.items():
+            if block["names"]:
+                self.names[part] = tuple(block["names"])
+            levels = {
+                level: each if isinstance(each, str) else np.array(each) for level, each in block["levels"].items()
+            }
+            self.values.setdefault(part, {})[case.name] = levels
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("SPINECAD_CACHE") or Path.home() / ".cache" / "spinecad") / "features"
+
+
+def extract(cases: Sequence[Case], recipes: Iterable[Recipe], cache: Path, **workers: Any) -> Extraction:
+    """`workers` are the options of `cohort.workers.run_each`. Raises InputError if no case can be read."""
+    parts = list(dict.fromkeys(part for recipe in recipes for part in recipe.parts()))
+    if any(part.sets == ("ibsi",) for part in parts):
+        require_pyradiomics()
+    result = Extraction(cases)
+    for outcome in track(
+        run_each(partial(_case_blocks, parts, cache.absolute()), cases, **workers), len(cases), "cases"
+    ):
+        if outcome.error:
+            result.failures[outcome.case.name] = outcome.error
+        else:
+            blocks, was_reused = outcome.value
+            result.add(outcome.case, dict(zip(parts, blocks, strict=True)))
+            result.reused += was_reused
+    if not result.values:
+        case, reason = min(result.failures.items(), default=("", "the cohort is empty"))
+        raise InputError(f"No case could be measured. {case}: {reason}")
+    return result
+
+
+def commonest_reason(table: FeatureTable) -> str:
+    return Counter(table.unmeasured.values()).most_common(1)[0][0]
+
+
+def _case_blocks(parts: list[Recipe], cache: Path, case: Case) -> tuple[list[Block], bool]:
+    """Runs in a worker. Also tells whether everything came from the cache."""
+    path = cache / f"{fingerprint(case, [f'features {FORMAT_VERSION}', f'network {runtime.is_installed()}'])}.json"
+    stored: dict[str, Block] = {}
+    with suppress(OSError, ValueError):
+        stored = json.loads(path.read_bytes())
+    keys = {part: str(astuple(part)) for part in parts}
+    missing = [part for part in parts if keys[part] not in stored]
+    if missing:
+        views = locate(read_case(case))
+        stored |= {keys[part]: _block(views, part) for part in missing}
+        with suppress(OSError):  # a cache that can't be written only costs time
+            cache.mkdir(parents=True, exist_ok=True)
+            unfinished = path.with_suffix(f".{os.urandom(4).hex()}")
+            unfinished.write_text(json.dumps(stored), encoding="utf-8")
+            unfinished.replace(path)
+    return [stored[keys[part]] for part in parts], not missing
+
+
+def _block(views: Views, part: Recipe) -> Block:
+    block: Block = {"names": [], "levels": {}}
+    for level in part.levels(views):
+        try:
+            values = part.measure(views, level)
+            block["names"], block["levels"][level] = list(values), list(values.values())
+        except NotAssessableError as error:
+            block["levels"][level] = str(error)
+    return block

@@ -1,0 +1,104 @@
+"""What `spinecad evaluate` writes: `metrics.csv`, and a page with ROC curves and the papers' tables."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_curve
+
+from SpineCADLib.learning.metrics import RESAMPLES, confusion_matrix
+from SpineCADLib.learning.validation import COMMONEST_CLASS, LEVEL_ALONE, HeldOut
+from SpineCADLib.report.pages import write_page
+from SpineCADLib.report.spreadsheet import write_csv
+from SpineCADLib.studies.evaluation import ALL_LEVELS, TaskResults
+from SpineCADLib.studies.feature_statistics import feature_statistics
+
+METRICS_FILE, REPORT_FILE = "metrics.csv", "report.html"
+
+TITLES = {
+    "herniation": "Herniated or not",
+    "fracture": "Fractured or normal",
+    "cause": "Benign or malignant",
+    "three_class": "Normal, benign or malignant",
+}
+_NAMES = {
+    "perceptron": "Perceptron",
+    "lms": "Normalised LMS",
+    "svm-linear": "SVM, linear",
+    "svm-rbf": "SVM, RBF",
+    "naive-bayes": "Naive Bayes",
+    "rbf-network": "RBF network",
+    LEVEL_ALONE: "The level alone",
+    COMMONEST_CLASS: "The commonest class",
+}
+_COLOURS = {
+    **dict(
+        zip(_NAMES, ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#d55e00", "#009e73", "#333", "#aaa"), strict=True)
+    ),
+    **{f"knn-{k}": f"hsl({195 + 5 * k} 65% {72 - 3 * k}%)" for k in range(1, 14, 2)},
+}
+
+
+def display_name(classifier: str) -> str:
+    return _NAMES.get(classifier) or f"{classifier.removeprefix('knn-')}-NN"
+
+
+def write_study(
+    folder: Path,
+    tasks: Sequence[TaskResults],
+    facts: Mapping[str, str],
+    notes: Sequence[str],
+    failures: Mapping[str, str],
+) -> None:
+    """`facts` describe the cohort and the method; `notes` say what was left out."""
+    records = [record for task in tasks for result in task.results for record in result.records()]
+    write_csv(folder / METRICS_FILE, records[0], (record.values() for record in records))
+    write_page(
+        folder / REPORT_FILE,
+        "study.html",
+        is_herniation=tasks[0].samples.task == "herniation",
+        sections=[_section(task) for task in tasks],
+        facts=facts,
+        notes=notes,
+        failures=sorted(failures.items()),
+        resamples=RESAMPLES,
+        all_levels=ALL_LEVELS,
+    )
+
+
+def _section(task: TaskResults) -> dict[str, object]:
+    samples = task.samples
+    rows = [
+        {
+            "name": display_name(result.held_out.name),
+            "colour": _COLOURS[result.held_out.name],
+            "is_baseline": result in task.baselines,
+            "figures": result.figures,
+            "confusion": confusion_matrix(result.held_out).tolist(),
+            "selected": Counter(name for names in result.held_out.selected for name in names),
+            "curves": [_curve(result.held_out, index) for index in range(len(samples.class_names))],
+        }
+        for result in task.results
+    ]
+    is_binary = len(samples.class_names) == 2
+    selected = {name for result in task.classifiers for names in result.held_out.selected for name in names}
+    return {
+        "title": TITLES[samples.task],
+        "classes": samples.class_names,
+        "counts": samples.class_counts().tolist(),
+        "patients": len(set(samples.patients)),
+        "plotted": [1] if is_binary else range(len(samples.class_names)),
+        "rows": rows,
+        "levels": {level: each.samples.class_counts().tolist() for level, each in task.baselines[-1].by_level.items()},
+        "splits": len(task.classifiers[0].held_out.selected),
+        "selected": [name for name in samples.features if name in selected],
+        "statistics": feature_statistics(samples) if is_binary else [],
+    }
+
+
+def _curve(held_out: HeldOut, index: int) -> str:
+    """The points of an SVG polyline, in a square of 100 with its origin at the bottom left."""
+    false, true, _ = roc_curve(held_out.samples.classes == index, held_out.probabilities[:, index])
+    points = np.unique(np.round(100 * np.column_stack([false, true]), 1), axis=0)
+    return " ".join(f"{x:g},{100 - y:g}" for x, y in points)
