@@ -29,7 +29,7 @@ def _run(arguments: argparse.Namespace) -> int:
     study = generate_study()
     findings = analyze_inputs(Inputs(case.name, study, notes=(NOTE,)))
     with staged_outputs(findings, arguments.out, Origin(case)) as staging:
-        write_scan(study.t1, staging / "t1.nrrd")
-        write_scan(study.t2, staging / "t2.nrrd")
+        for sequence in ("t1", "t2"):
+            write_scan(getattr(study, sequence), staging / f"{sequence}.nrrd")
     print_findings(findings, arguments.out)
     return 0

@@ -30,6 +30,7 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1"
 )
 _GRACE_S = 10
+_LONGEST_S = 1e6  # timers overflow not far above
 
 
 class ChildCrashedError(Exception):
@@ -54,6 +55,7 @@ class Child:
         """Run a pickled function of no arguments."""
         assert self._process.stdin
         assert self._process.stdout
+        timeout = min(timeout, _LONGEST_S)
         watchdog = threading.Timer(timeout, self._time_out)
         watchdog.daemon = True
         watchdog.start()

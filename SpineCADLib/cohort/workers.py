@@ -3,11 +3,13 @@
 Either way a thread hands each case to a child process and waits, so crashes and hangs end the same way on both.
 """
 
+import logging
 import os
 import pickle
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -75,8 +77,6 @@ def _single_threaded(work: Callable[[Case], Any], case: Case) -> Any:
 
 
 def _reply(future: Future[Reply]) -> Reply:
-    if future.cancelled():
-        raise InputError("The Dask scheduler went away. Finished cases are kept: run the command again to carry on.")
     error = future.exception()
     return (None, f"no worker could run it: {error}") if error else future.result()
 
@@ -154,13 +154,21 @@ def _tidy_dask_worker() -> None:
 @contextmanager
 def _cluster(address: str) -> Iterator[Submit]:
     try:
-        from distributed import Client
+        from distributed.client import Client, ClosedClientError
     except ImportError:
         raise MissingPackageError("--scheduler needs Dask. Install it with: pip install distributed") from None
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs tracebacks of what is told below
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
     with client:
-        yield partial(client.get_executor(pure=False).submit, _run_on_dask_worker)
+        if not client.nthreads():
+            print(f"Waiting for workers to join {address}.", file=sys.stderr, flush=True)
+        try:
+            yield partial(client.get_executor(pure=False).submit, _run_on_dask_worker)
+        except (CancelledError, ClosedClientError):
+            raise InputError(
+                f"The Dask scheduler at {address} went away. Finished cases are kept: run the command again."
+            ) from None
         client.run(_tidy_dask_worker, on_error="ignore")

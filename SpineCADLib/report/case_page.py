@@ -44,7 +44,7 @@ def write_report(findings: Findings, path: Path) -> None:
         "case.html",
         findings=findings,
         case_for_css="".join(f"\\{ord(letter):06x}" for letter in findings.case[:80]),
-        aspect=sum(figure.picture.size[1] / figure.picture.size[0] for figure in overviews),
+        aspect=sum(figure.picture.aspect for figure in overviews),
         draft=draft_findings(findings.discs, findings.vertebrae),
         overviews=overviews,
         legend={name: colour for name, (colour, own) in figures.MARKER_KINDS.items() if quantities.intersection(own)},

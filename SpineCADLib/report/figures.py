@@ -27,7 +27,7 @@ MARKER_KINDS = {
 }
 """The legend: a name, its colour and the quantities that it stands for."""
 MARKER_COLOURS = {quantity: colour for colour, quantities in MARKER_KINDS.values() for quantity in quantities}
-SEVERITY_COLOURS = {"abnormal": "#ff6b5e", "minor": "#ffd166", "normal": "#ffffff", "unassessed": "#9aa5b1"}
+SEVERITY_COLOURS = {"abnormal": "#ff6b5e", "minor": "#ffd166", "normal": "#ffffff", "unassessed": "#b8c0c9"}
 
 _ROI_COLOUR = "#e0a800"
 _OVERVIEW_PIXELS = 640
@@ -69,7 +69,7 @@ def overview(findings: Findings, picture: Picture) -> Figure:
     """Every level, outline and measurement."""
     rows = tables.by_level(findings.discs, findings.vertebrae)
     shapes = [*_outlines(picture, rows), *_markers(findings, picture, _markers_on(findings, picture.spine), rows)]
-    font = picture.size.max() / 52
+    font = float(np.ptp(picture.view, axis=0).max()) / 52
     return _figure(findings, picture, _OVERVIEW_PIXELS, shapes, level_labels(picture, rows), font, 20)
 
 
@@ -92,7 +92,7 @@ def level_labels(picture: Picture, rows: Mapping[str, tables.Row]) -> list[Label
     spine, labels = picture.spine, []
     for level in (*spine.bodies, *spine.discs):
         row = rows.get(level)
-        colour = SEVERITY_COLOURS[tables.severity(row) if row else "normal"]
+        colour = SEVERITY_COLOURS[tables.severity(row) if row else "unassessed"]
         text = level + ("?" if row and row.doubtful else "")
         if anatomy.is_body(level):
             front = spine.points(level)[:4].mean(axis=0)

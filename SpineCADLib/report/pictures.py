@@ -2,8 +2,10 @@
 
 import base64
 import io
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,20 +17,28 @@ from SpineCADLib.report.contours import contours
 from SpineCADLib.values.landmarks import roi_list
 from SpineCADLib.values.spine import Spine
 
-_MARGINS_MM = np.array([(-10.0, -26.0), (16.0, 52.0)])  # above and in front of the bodies; below and behind them
+_MARGINS_MM = np.array([(-6.0, -26.0), (16.0, 52.0)])  # above and in front of the bodies; below and behind them
 _CLOSE_UP_MM = 64.0
 _OUTLINE_STEP_MM = 1.2
-_GAMMA = 0.8  # lifts marrow and discs, which are dark beside fat and fluid
+_MARROW_GREY = 0.4
+
+
+class Window(NamedTuple):
+    low: float
+    span: float
+    gamma: float
 
 
 @dataclass(frozen=True, eq=False)
 class Picture:
     spine: Spine
+    view: Points
+    """(2, 2): the top left and bottom right corners. It may reach past the scan, which leaves room for the names."""
     rows: slice
     columns: slice
     depths: NDArray[np.float64]
     """For each row, the slice that it shows. Between two slices, it blends them."""
-    fixed_window: tuple[float, float] | None = None
+    fixed_window: Window | None = None
 
     @classmethod
     def midline(cls, spine: Spine) -> "Picture":
@@ -36,16 +46,25 @@ class Picture:
         count, *plane = spine.grid.shape
         levels = anatomy.head_to_foot([*spine.bodies, *spine.discs])
         if not levels:
-            return cls(spine, slice(0, plane[0]), slice(0, plane[1]), np.full(plane[0], float(count // 2)))
+            view = (np.array([(0, 0), plane]) - 0.5) * spine.grid.spacing[1:]
+            return cls(spine, view, slice(0, plane[0]), slice(0, plane[1]), np.full(plane[0], float(count // 2)))
         points = spine.grid.to_plane(np.concatenate(list(spine.landmarks.values())))
-        rows, columns = _pixels_between(spine, np.stack([points.min(axis=0), points.max(axis=0)]) + _MARGINS_MM)
+        view = np.stack([points.min(axis=0), points.max(axis=0)]) + _MARGINS_MM
+        rows, columns = _pixels_between(spine, view)
         knots = sorted((centre(spine, level)[0] / spine.grid.spacing[1], spine.slice_of(level)) for level in levels)
-        return cls(spine, rows, columns, np.interp(np.arange(rows.start, rows.stop), *np.transpose(knots)))
+        return cls(spine, view, rows, columns, np.interp(np.arange(rows.start, rows.stop), *np.transpose(knots)))
 
     def close_up(self, middle: Points, slice_index: int) -> "Picture":
         """A square of one slice, in the same greys."""
-        rows, columns = _pixels_between(self.spine, middle + np.array([[-0.5], [0.5]]) * _CLOSE_UP_MM)
-        return Picture(self.spine, rows, columns, np.full(rows.stop - rows.start, float(slice_index)), self.window)
+        view = middle + np.array([[-0.5], [0.5]]) * _CLOSE_UP_MM
+        rows, columns = _pixels_between(self.spine, view)
+        depths = np.full(rows.stop - rows.start, float(slice_index))
+        return Picture(self.spine, view, rows, columns, depths, self.window)
+
+    @property
+    def aspect(self) -> float:
+        height, width = self.view[1] - self.view[0]
+        return float(width / height)
 
     @cached_property
     def spacing(self) -> Points:
@@ -53,6 +72,7 @@ class Picture:
 
     @cached_property
     def corner(self) -> Points:
+        """Of the image, as is `size`."""
         return (np.array([self.rows.start, self.columns.start]) - 0.5) * self.spacing
 
     @cached_property
@@ -60,18 +80,24 @@ class Picture:
         return np.array([self.rows.stop - self.rows.start, self.columns.stop - self.columns.start]) * self.spacing
 
     @cached_property
-    def window(self) -> tuple[float, float]:
-        """The signals shown as black and as white."""
+    def window(self) -> Window:
+        """Nearly the whole range of signal, bent so that marrow is a middle grey on any scanner."""
         if self.fixed_window:
             return self.fixed_window
         sample = np.sort(self._signal[::3, ::3], axis=None)
-        low, high = sample[len(sample) // 200], sample[-1 - len(sample) // 200]
-        return float(low), float(high if high > low else low + 1)
+        low, high = float(sample[len(sample) // 200]), float(sample[-1 - len(sample) // 200])
+        span, gamma = high - low or 1.0, 1.0
+        if self.spine.scan and self.spine.bodies:
+            middles = np.array([centre(self.spine, body) for body in self.spine.bodies])
+            pixels = ((middles - self.corner) / self.spacing).astype(int).clip(0, np.array(self._signal.shape) - 1)
+            marrow = np.clip((np.median(self._signal[tuple(pixels.T)]) - low) / span, 0.2, 0.6)
+            gamma = math.log(_MARROW_GREY, marrow)
+        return Window(low, span, gamma)
 
     def image(self, height: int) -> Image.Image:
         """In 8-bit grey with square pixels; black where there is no scan."""
-        low, high = self.window
-        greys = (255 * ((self._signal - low) / (high - low)).clip(0, 1) ** _GAMMA).astype(np.uint8)
+        low, span, gamma = self.window
+        greys = (255 * ((self._signal - low) / span).clip(0, 1) ** gamma).astype(np.uint8)
         scale = height / max(self.size[0], self.size[1] / 2)
         shape = np.maximum(np.rint(self.size[::-1] * scale), 1).astype(int)
         return Image.fromarray(greys).resize(shape.tolist(), Image.Resampling.BICUBIC)
@@ -125,7 +151,7 @@ def centre(spine: Spine, level: str) -> Points:
 
 def _pixels_between(spine: Spine, corners: Points) -> tuple[slice, slice]:
     plane = np.array(spine.grid.shape[1:])
-    start, stop = np.rint(corners / spine.grid.spacing[1:]).astype(int)
+    start, stop = np.rint(corners / spine.grid.spacing[1:]).astype(int) + np.array([[0], [1]])
     start = start.clip(0, plane - 1)
     rows, columns = map(slice, start.tolist(), stop.clip(start + 1, plane).tolist())
     return rows, columns

@@ -27,10 +27,10 @@ def write_thumbnail(findings: Findings, path: Path) -> None:
     for label in level_labels(picture, rows):
         if anatomy.is_body(label.text.rstrip("?")):
             top, left = (label.point - picture.corner) * scale
-            draw.text((left, top), label.text, label.colour, _font(), "rm")
-    image.save(path, quality=80)
+            draw.text((left, top), label.text, label.colour, _font(), "rm", stroke_width=2, stroke_fill="black")
+    image.save(path, quality=75, subsampling=0)
 
 
 @cache
 def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(_HEIGHT_PIXELS // 26)
+    return ImageFont.load_default(_HEIGHT_PIXELS // 24)

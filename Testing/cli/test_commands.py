@@ -8,9 +8,9 @@ import SimpleITK as sitk
 from SpineCADLib import __version__
 from SpineCADLib.cli import main
 from SpineCADLib.report.folders import LEDGER
-from SpineCADLib.report.outputs import NAMES
+from SpineCADLib.report.outputs import NAMES, write_outputs
 from SpineCADLib.report.result import read_result
-from Testing.report.samples import read_rows, run_with_no_room, snapshot, write_phantom
+from Testing.report.samples import phantom_findings, read_rows, run_with_no_room, snapshot, write_phantom
 
 ANALYZE = "analyze --t1 t1.nrrd --t2 t2.nrrd --out out"
 
@@ -101,6 +101,14 @@ def test_outlines_corrected_in_place_are_used_and_never_lost(spinecad):
     assert Path(path).read_bytes() == before["segmentation.seg.nrrd"]
     assert Path("out/result.json").read_bytes() != before["result.json"]
     assert spinecad(ANALYZE)[0] == 2
+
+
+def test_export_from_a_scene_is_replaced_only_by_another(spinecad):
+    for _ in range(2):
+        write_outputs(phantom_findings(), Path("out"))
+    before = snapshot("out")
+    assert "export from Slicer" in spinecad(ANALYZE)[2]
+    assert snapshot("out") == before
 
 
 def test_no_room_keeps_the_earlier_results(spinecad):

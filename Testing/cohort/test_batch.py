@@ -88,6 +88,16 @@ def test_changed_settings_or_model_redo_a_case(batch):
     assert batch(f"{BATCH} --model {model}") == (0, 1, 0, 0)
 
 
+def test_case_that_now_fails_keeps_its_folder_but_leaves_the_tables(batch):
+    write_cohort({"a": "t2.nrrd"})
+    batch()
+    before = snapshot("out/cases")
+    assert batch(f"{BATCH} --lowest-level L4 --timeout 0.05") == (1, 0, 0, 1)
+    assert "--timeout" in read_rows("out/status.csv")[0]["message"]
+    assert read_rows("out/discs.csv") == []
+    assert snapshot("out/cases") == before
+
+
 def test_new_shipped_weights_change_the_fingerprint(tmp_path, monkeypatch):
     monkeypatch.setattr(fingerprints, "MODELS", tmp_path)
     monkeypatch.setattr(fingerprints, "_product", fingerprints._product.__wrapped__)

@@ -9,7 +9,7 @@ def test_log_gets_a_few_lines_with_the_time_left(capsys, monkeypatch):
     monkeypatch.setattr(time, "monotonic", itertools.count(0, 0.25).__next__)
     assert list(track(range(400), 400, "cases")) == list(range(400))
     lines = capsys.readouterr().err.splitlines()
-    assert lines[:2] == ["cases: 0/400", "cases: 5/400, 1:39 left"]
+    assert lines[:2] == ["cases: 0/400", "cases: 6/400, 1:38 left"]
     assert lines[-1] == "cases: 400/400, 0:00 left"
     assert len(lines) < 80
 

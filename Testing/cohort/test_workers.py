@@ -78,6 +78,21 @@ def test_affinity_limits_the_cores():
         os.sched_setaffinity(0, cores)
 
 
+def test_scheduler_that_goes_away(capsys):
+    distributed = pytest.importorskip("distributed")
+
+    def cases():
+        yield Case("a")
+        empty.close()
+
+    with (
+        distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as empty,
+        pytest.raises(InputError, match="went away"),
+    ):
+        list(run_each(misbehave, cases(), scheduler=empty.scheduler_address))
+    assert "Waiting for workers" in capsys.readouterr().err
+
+
 def test_scheduler_that_does_not_answer():
     pytest.importorskip("distributed")
     with socket.socket() as reserved:
