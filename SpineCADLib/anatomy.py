@@ -3,6 +3,7 @@
 import colorsys
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 BODIES = (*(f"C{n}" for n in range(1, 8)), *(f"T{n}" for n in range(1, 14)), *(f"L{n}" for n in range(1, 7)), "S1")
 """Head to foot, with the variants T13 and L6."""
@@ -37,8 +38,8 @@ SNOMED = {
 
 # The pairs that may touch: the usual ones, and those of a spine with one vertebra more or fewer.
 _NEIGHBOURS = {
-    *zip(BODIES, BODIES[1:], strict=False),
-    *zip(USUAL_BODIES, USUAL_BODIES[1:], strict=False),
+    *pairwise(BODIES),
+    *pairwise(USUAL_BODIES),
     ("T11", "L1"),
     ("L4", "S1"),
 }

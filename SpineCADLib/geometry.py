@@ -6,6 +6,7 @@ in mm from the centre of its first pixel.
 """
 
 import itertools
+import math
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -89,7 +90,7 @@ def from_sagittal(voxels: NDArray[Voxel], stored: Grid) -> NDArray[Voxel]:
 
 
 def unit(vector: Points) -> Points:
-    return vector / max(float(np.linalg.norm(vector)), 1e-9)
+    return vector / max(math.hypot(*vector), 1e-9)
 
 
 def downward(backward: Points) -> Points:

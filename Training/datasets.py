@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import os
+from functools import cache
 from pathlib import Path
 
 FOLDS = 5
@@ -26,6 +27,15 @@ def work_folder() -> Path:
 def rows(source: str, table: str = "cases") -> list[dict[str, str]]:
     with (data_folder() / source / f"{table}.csv").open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+@cache
+def disc_labels(source: str) -> dict[str, dict[str, dict[str, str]]]:
+    """The rows of a source's `discs.csv`, by case and then by level."""
+    labels: dict[str, dict[str, dict[str, str]]] = {}
+    for row in rows(source.split("-")[0], "discs"):
+        labels.setdefault(row["case"], {})[row["level"]] = row
+    return labels
 
 
 def fold(source: str, case: str) -> int:

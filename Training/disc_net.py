@@ -12,8 +12,8 @@ from Training.optimiser import Optimiser
 from Training.unet import Residual, convolution
 
 BATCH = 64
-STEPS = 900
-SIMULATED_SHARE = 0.06
+STEPS = 550
+SIMULATED_SHARE = 0.1
 RATE = 3e-3
 DECAY = 0.3
 WIDTH = 24

@@ -12,7 +12,7 @@ from SpineCADLib.analysis.disc_network import level_index, usual_depth
 from SpineCADLib.analysis.disc_slices import DiscSlice, disc_slices
 from SpineCADLib.features.disc_picture import ORIGIN, SHAPE, STEP_MM, cut_out, offsets_mm, standardise
 from SpineCADLib.values.spine import Spine
-from Training.datasets import fold, rows
+from Training.datasets import disc_labels, fold, rows
 from Training.spines import outlined_spines
 
 YES_OR_NO = ("herniation", "bulge", "spider_bulge", "box_bulge", "box_stenosis", "narrowing", "slip")
@@ -49,10 +49,6 @@ class DiscSample:
         return self.picture[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
 
 
-def disc_labels(source: str) -> dict[tuple[str, str], dict[str, str]]:
-    return {(row["case"], row["level"]): row for row in rows(source.split("-")[0], "discs")}
-
-
 def _targets(source: str, label: dict[str, str], sequence: str) -> dict[str, float]:
     targets, finding = {}, label.get("finding", "unknown")
     if finding != "unknown":
@@ -78,7 +74,6 @@ def _box_targets(spine: Spine, where: DiscSlice, boxes: list[dict[str, str]]) ->
 
 
 def disc_samples() -> list[DiscSample]:
-    labels = {source: disc_labels(source) for source in ("sudirman", "spider", "spider-slabs")}
     boxes: dict[str, list[dict[str, str]]] = {}
     for box in rows("sudirman", "boxes"):
         boxes.setdefault(box["case"], []).append(box)
@@ -87,7 +82,7 @@ def disc_samples() -> list[DiscSample]:
         assert spine.scan is not None
         for disc in (disc for disc in spine.discs[-5:] if disc not in spine.faults):
             for where in disc_slices(spine, disc):
-                targets = _targets(source, labels[source].get((case, disc), {}), sequence)
+                targets = _targets(source, disc_labels(source).get(case, {}).get(disc, {}), sequence)
                 if source == "sudirman":
                     targets |= _box_targets(spine, where, boxes.get(case, []))
                 if where.displacement and sequence == "t2":

@@ -55,7 +55,7 @@ class Sampler:
             centre = rng.uniform(0.15, 0.85, 2) * self.slice.image.shape
         angle = rng.normal(0, 0.16)
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-        scale = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.05, 2)) / self.slice.pixel_mm
+        scale = np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.07, 2)) / self.slice.pixel_mm
         grid = np.tensordot(turn * scale, _OFFSETS_MM, 1) + centre[:, None, None]
         if rng.random() < 0.5:
             grid += np.stack([smooth_noise(CROP, 5, rng) for _ in range(2)]) * rng.uniform(0, 4)

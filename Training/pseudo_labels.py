@@ -16,6 +16,7 @@ from Training.outline_labels import ANY, BACKGROUND, BODY, LabelledSlice
 from Training.unet import Probabilities, UNet
 
 _BITS = np.array([1, 2, 4, 8], np.uint8)[:, None, None]
+_ALIGNED_DICE = 0.965
 _VIEWS = ((1.0, 1.0), (1.15, 0.7), (0.9, 1.4))
 """The zoom and gamma of each look that the teacher takes."""
 
@@ -80,9 +81,19 @@ def add_pseudo_labels(slices: list[LabelledSlice], network: UNet, *, knows_t1_ca
         first = group[0]
         grid = Grid((1, *first.image.shape), np.diag([1, first.pixel_mm, first.pixel_mm, 1]))
         shape = millimetre_shape(grid.shape, grid.spacing)
-        weights = [2 if labelled.sequence == "t2" else 1 if knows_t1_canal else 1e-3 for labelled in group]
-        opinion = np.average([_opinion(teacher, each, shape) for each in group], 0, weights).astype(np.float32)
-        if not knows_t1_canal and group[-1].sequence == "t1":
-            opinion[0] = opinion[3] = (opinion[0] + opinion[3]) / 2
-        for labelled in group:
+        opinions = [_opinion(teacher, each, shape) for each in group]
+        if len(group) == 2 and knows_t1_canal and _body_agreement(*opinions) < _ALIGNED_DICE:
+            # The patient moved, and the public outlines were drawn on the T1.
+            group[1].allowed, group[1].rank = np.full_like(first.allowed, ANY), np.zeros_like(first.rank)
+        else:
+            weights = [2 if each.sequence == "t2" else 1 if knows_t1_canal else 1e-3 for each in group]
+            opinions = [np.average(opinions, 0, weights).astype(np.float32)] * len(group)
+        for labelled, opinion in zip(group, opinions, strict=True):
+            if not knows_t1_canal and group[-1].sequence == "t1":
+                opinion[0] = opinion[3] = (opinion[0] + opinion[3]) / 2
             _relabel(labelled, opinion)
+
+
+def _body_agreement(first: NDArray[np.float32], second: NDArray[np.float32]) -> float:
+    one, other = (opinion[1] * (opinion[4:10].sum(axis=0) > 0.5) > 0.5 for opinion in (first, second))
+    return float(2 * (one & other).sum() / max(one.sum() + other.sum(), 1))

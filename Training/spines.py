@@ -6,9 +6,11 @@ from functools import cache
 
 from SpineCADLib.analysis.views import locate
 from SpineCADLib.errors import InputError
+from SpineCADLib.io.cases import read_case, read_cohort
 from SpineCADLib.segmentation import runtime
+from SpineCADLib.values.inputs import Inputs
 from SpineCADLib.values.spine import Spine
-from Training.datasets import data_folder, work_folder
+from Training.datasets import data_folder, is_held_out, work_folder
 
 SOURCES = ("sudirman", "spider", "spider-slabs")
 
@@ -19,8 +21,6 @@ def outlined_spines() -> dict[tuple[str, str, str], Spine]:
     stored = work_folder() / f"{runtime.describe('outlines.onnx')}.cache"
     if stored.exists():
         return pickle.loads(stored.read_bytes())
-    from SpineCADLib.io.cases import read_case, read_cohort
-
     spines = {}
     for source in SOURCES:
         for case in read_cohort(data_folder() / source / "cases.csv"):
@@ -34,3 +34,9 @@ def outlined_spines() -> dict[tuple[str, str, str], Spine]:
                         print(f"{source} {case.name} {sequence}: {error}")
     stored.write_bytes(pickle.dumps(spines))
     return spines
+
+
+def held_out_cases(source: str) -> list[Inputs]:
+    """The patients that the outline network and the normal values never saw, with their public outlines."""
+    cases = read_cohort(data_folder() / source / "cases.csv")
+    return [read_case(case) for case in cases if is_held_out(source, case.name)]

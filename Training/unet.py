@@ -1,5 +1,7 @@
 """The outline network: a U-Net that works at half resolution, where a CPU is four times as fast."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -32,10 +34,10 @@ class UNet(nn.Module):
         super().__init__()
         widths = (32, 48, 64, 96, 128)
         self.down = nn.ModuleList([nn.Sequential(convolution(1, widths[0], 2, 6), convolution(widths[0], widths[0]))])
-        for finer, coarser in zip(widths, widths[1:], strict=False):
+        for finer, coarser in pairwise(widths):
             blocks = [Residual(coarser) for _ in range(1 if coarser < 64 else 2)]
             self.down.append(nn.Sequential(convolution(finer, coarser, 2), *blocks))
-        pairs = list(zip(widths[::-1], widths[-2::-1], strict=False))
+        pairs = list(pairwise(widths[::-1]))
         self.narrow = nn.ModuleList(nn.Conv2d(coarser, finer, 1) for coarser, finer in pairs)
         self.up = nn.ModuleList(nn.Sequential(convolution(finer, finer), Residual(finer)) for _, finer in pairs[:-1])
         self.up.append(convolution(widths[0], widths[0]))

@@ -67,7 +67,7 @@ def _expected_size(own: np.ndarray, others: np.ndarray, by_depth: float) -> floa
     if not len(others):
         # Depth foretells height only roughly, so it is given the benefit of the doubt.
         return max(own[2], 0.88 * by_depth)
-    theirs = others.mean(axis=1)
+    theirs = others[:, [0, 2]].mean(axis=1)  # the walls, which keep their height when the endplates sink
     whole = theirs[theirs >= 0.85 * np.sort(theirs)[-2:].mean()]  # collapsed neighbours would hide a collapse
     neighbours = float(np.median(whole))
-    return max(neighbours, (neighbours + own[2]) / 2)
+    return max(neighbours, (neighbours + own[2]) / 2, 0.8 * by_depth)

@@ -8,7 +8,7 @@ from SpineCADLib import anatomy
 from SpineCADLib.features.morphometry import Measure, body_depth, displacement
 from SpineCADLib.features.roi import DiscFrame
 from SpineCADLib.geometry import Points
-from SpineCADLib.segmentation.corners import body_points, disc_points, edge_points
+from SpineCADLib.segmentation.corners import body_points, disc_points
 from SpineCADLib.segmentation.derivation import body_edge
 from SpineCADLib.values.landmarks import disc_list
 from SpineCADLib.values.spine import Spine
@@ -42,10 +42,12 @@ def disc_slices(spine: Spine, disc: str) -> list[DiscSlice]:
             continue
         points = [_points_beside(spine, body, index, frame) for body in bodies]
         if points[0] is not None and points[1] is not None:
-            rim = disc_points(edge_points(spine.outlines.mask(disc, index), spine.grid.spacing[1:]), *points)
+            rim = disc_points(spine.outlines.mask(disc, index), spine.grid.spacing[1:], points[0], points[1])
             if rim is not None:
                 beside = DiscFrame.between(points[0], points[1])
-                slices.append(DiscSlice(index, (index - midline) * slice_mm, beside, displacement(rim, *points)))
+                slices.append(
+                    DiscSlice(index, (index - midline) * slice_mm, beside, displacement(rim, points[0], points[1]))
+                )
     return slices
 
 
@@ -54,5 +56,5 @@ def _points_beside(spine: Spine, body: str, index: int, frame: DiscFrame) -> Poi
     edge = body_edge(spine.outlines, body, index) if body in spine.outlines else np.empty((0, 2))
     if len(edge) < 12:
         return None
-    points = body_points(edge, frame.axes[0])
+    points = body_points(edge, frame.axes[0], spine.points(body)[::3])
     return points if 0.75 < body_depth(points) / body_depth(spine.points(body)) < 1.25 else None

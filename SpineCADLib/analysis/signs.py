@@ -13,7 +13,7 @@ FATTY_TO_DISC = 1.4
 """Fatty marrow is clearly brighter than disc."""
 REPLACED_TO_DISC = 1.0
 LIKE_OTHERS = 0.8
-DARKER_THAN_OTHERS = 0.62
+DARKER_THAN_OTHERS = 0.68
 MOTTLED = 0.55
 _VBQ_BODIES = ("L1", "L2", "L3", "L4")
 
@@ -68,6 +68,8 @@ def _judge(to_disc: float, to_bodies: float | None, mottling: float, others_heal
         return "unclear", "its marrow is not clearly brighter than the discs"
     if to_bodies is not None and to_bodies < LIKE_OTHERS:
         return "unclear", "its marrow is darker than the other bodies'"
+    if mottling >= MOTTLED:
+        return "unclear", "its marrow is mottled"
     if not others_healthy:
         return "unclear", "the other bodies are dark, mottled or too few to compare with"
     return "preserved", "fatty marrow is preserved"

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from SpineCADLib import anatomy
-from SpineCADLib.analysis.alignment import level_shift, lines_up
+from SpineCADLib.analysis.correspondence import level_shift
 from SpineCADLib.analysis.sequence import SURELY_T1, SURELY_T2, fluid_contrast
 from SpineCADLib.errors import InputError
 from SpineCADLib.segmentation import runtime
+from SpineCADLib.segmentation.alignment import lines_up
 from SpineCADLib.segmentation.assembly import assemble
 from SpineCADLib.segmentation.automatic import NoSpineError, outline_scan
 from SpineCADLib.segmentation.renaming import shift_levels
@@ -25,14 +26,14 @@ def locate(inputs: Inputs, *, complete: bool = True) -> Views:
     t1, t2 = inputs.study.t1, inputs.study.t2
     if t1 and t2 and inputs.outlines and t1.grid.matches(inputs.outlines.grid) and not t2.grid.matches(t1.grid):
         drawn_on_t1 = _on_scan(inputs, t1, complete)
-        if not lines_up(drawn_on_t1.primary, t2):
+        if not _lines_up(drawn_on_t1.primary, t2):
             return _with_own_outlines(replace(drawn_on_t1, t1=drawn_on_t1.primary), "t2", t2)
     views = _on_scan(inputs, inputs.study.primary, complete)
     primary = views.primary
     if t1 and t2:
         views = replace(views, t2=primary)
         views = (
-            replace(views, t1=_shared(primary, t1)) if lines_up(primary, t1) else _with_own_outlines(views, "t1", t1)
+            replace(views, t1=_shared(primary, t1)) if _lines_up(primary, t1) else _with_own_outlines(views, "t1", t1)
         )
     elif t1 or t2:
         views = replace(views, t1=primary if t1 else None, t2=primary if t2 else None)
@@ -60,6 +61,11 @@ def _on_scan(inputs: Inputs, scan: Scan | None, complete: bool) -> Views:
     outlined, notes, used_network = settle_outlines(inputs, scan, complete=complete)
     models = (runtime.describe("outlines.onnx"),) if used_network else ()
     return Views(assemble(scan, outlined, inputs.landmarks), notes=tuple(notes), models=models)
+
+
+def _lines_up(spine: Spine, other: Scan) -> bool:
+    assert spine.scan is not None
+    return lines_up(spine.scan, other, [(spine.slice_of(b), spine.points(b).mean(axis=0)) for b in spine.bodies[-6:]])
 
 
 def _shared(spine: Spine, scan: Scan) -> Spine:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from SpineCADLib import anatomy
+from SpineCADLib.features.roi import disc_polygon
 from SpineCADLib.geometry import Points, polygon_mask, unit
-from SpineCADLib.values.landmarks import BACK_WALL, LOWER_ENDPLATE, UPPER_ENDPLATE
+from SpineCADLib.values.landmarks import BACK_WALL
 from SpineCADLib.values.spine import Spine
 
 _FEWEST_PIXELS = 4
@@ -47,8 +48,7 @@ def body_signal(spine: Spine, body: str) -> Sample | None:
 
 
 def disc_signal(spine: Spine, disc: str) -> Sample | None:
-    upper, lower = map(spine.points, anatomy.bodies_beside(disc))
-    region = np.concatenate([upper[LOWER_ENDPLATE], lower[UPPER_ENDPLATE][::-1]])
+    region = disc_polygon(*map(spine.points, anatomy.bodies_beside(disc)))
     return _sample(spine, spine.slice_of(disc), _shrunk(region, 0.6))
 
 

@@ -78,7 +78,7 @@ def meyerding_grade(slip_mm: float, lower: Points) -> int:
 
 def canal_diameter(canal: Mask, spacing: Points, frame: DiscFrame) -> Measure | None:
     """The canal's width from front to back, on the disc's axis. None where the axis misses the canal."""
-    step = 0.1
+    step = 0.05
     distances = np.arange(-3, 38, step)
     places = frame.origin + distances[:, None] * frame.back + np.linspace(-1, 1, 5)[:, None, None] * frame.axes[0]
     profile = ndimage.map_coordinates(canal.view(np.uint8), np.moveaxis(places / spacing, -1, 0), float, order=1)

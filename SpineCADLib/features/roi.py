@@ -6,7 +6,15 @@ import numpy as np
 
 from SpineCADLib import anatomy
 from SpineCADLib.geometry import Points, downward, unit
-from SpineCADLib.values.landmarks import BOTTOM_BACK, BOTTOM_FRONT, TOP_BACK, TOP_FRONT, roi_list
+from SpineCADLib.values.landmarks import (
+    BOTTOM_BACK,
+    BOTTOM_FRONT,
+    LOWER_ENDPLATE,
+    TOP_BACK,
+    TOP_FRONT,
+    UPPER_ENDPLATE,
+    roi_list,
+)
 from SpineCADLib.values.spine import Spine
 
 ROI_HEIGHT_MM = 22.0
@@ -42,6 +50,12 @@ class DiscFrame:
         half = ROI_HEIGHT_MM / 2
         corners = [(-half, -ROI_IN_FRONT_MM), (-half, ROI_BEHIND_MM), (half, ROI_BEHIND_MM), (half, -ROI_IN_FRONT_MM)]
         return self.origin + np.array(corners) @ self.axes
+
+
+def disc_polygon(upper: Points, lower: Points, rim: Points | None = None) -> Points:
+    """Koh's disc: the two endplates, joined at the back by the disc's own `rim` points or else by a straight line."""
+    rim = np.empty((0, 2)) if rim is None else rim[np.argsort(rim @ DiscFrame.between(upper, lower).axes[0])]
+    return np.concatenate([upper[LOWER_ENDPLATE], rim, lower[UPPER_ENDPLATE][::-1]])
 
 
 def roi_rectangle(spine: Spine, disc: str) -> Points:

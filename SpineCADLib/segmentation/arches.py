@@ -12,6 +12,7 @@ from SpineCADLib.values.outlines import Outlines
 
 _WALL_MARGIN_MM = 1.5
 _CANAL_GAP_MM = 5
+_SHORTEST_ARCH_MM = 12
 _FIRST_SACRAL_BODY_MM = 30
 _LONGEST_S1_MM = 62
 
@@ -67,7 +68,7 @@ def _body_before_arch(vertebra: Mask, spacing: Points) -> Mask | None:
         boxes = ndimage.find_objects(parts)
         front = min(np.flatnonzero(sizes >= 0.3 * sizes.max()), key=lambda part: boxes[part][1].start)
         behind = (np.array([box[1].stop for box in boxes]) - boxes[front][1].stop) * spacing[1] > _CANAL_GAP_MM
-        if behind.any():
+        if behind.any() and (len(plane[0]) - boxes[front][1].stop) * spacing[1] > _SHORTEST_ARCH_MM:
             body = parts == front + 1
             gap = ndimage.distance_transform_edt(~body, spacing)[np.isin(parts, np.flatnonzero(behind) + 1)].min()
             bodies += [body] * bool(gap > _CANAL_GAP_MM)

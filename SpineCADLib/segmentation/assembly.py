@@ -14,10 +14,7 @@ from SpineCADLib.values.study import Scan
 def assemble(scan: Scan | None, outlined: Outlined, own: Landmarks) -> Spine:
     """Derive the points that aren't the user's `own`, draw the outlines that are missing, and check them all."""
     landmarks = derive_landmarks(outlined.outlines, own)
-    outlines = with_polygons(outlined.outlines, landmarks)
-    spine = Spine(
-        scan, outlines, derive_landmarks(outlines, landmarks) if outlines is not outlined.outlines else landmarks
-    )
+    spine = Spine(scan, with_polygons(outlined.outlines, landmarks, own), landmarks)
     refuse_if_mirrored(spine)
     doubts, naming_doubt = find_doubts(spine)
     return replace(

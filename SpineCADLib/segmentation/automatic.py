@@ -5,10 +5,11 @@ from numpy.typing import NDArray
 
 from SpineCADLib import anatomy
 from SpineCADLib.errors import InputError
+from SpineCADLib.segmentation.alignment import lines_up
 from SpineCADLib.segmentation.chain import Link, find_chain
 from SpineCADLib.segmentation.midline import midline_by_row
 from SpineCADLib.segmentation.naming import HIGHER, count_levels, level_names
-from SpineCADLib.segmentation.network import BODY, DISC, RANK_STRIDE, map_tissues
+from SpineCADLib.segmentation.network import BODY, DISC, RANK_STRIDE, map_tissues, with_second_opinion
 from SpineCADLib.segmentation.painting import paint
 from SpineCADLib.values.outlines import Outlined
 from SpineCADLib.values.study import Scan
@@ -27,10 +28,16 @@ def along_midline(maps: NDArray[np.float32], midline: NDArray[np.intp]) -> NDArr
     return maps[midline, :, np.arange(len(midline))].transpose(1, 0, 2)
 
 
-def outline_scan(scan: Scan, lowest_level: str | None = None) -> Outlined:
+def outline_scan(scan: Scan, lowest_level: str | None = None, companion: Scan | None = None) -> Outlined:
+    """A `companion` that lines up is consulted too: a body that is dark on one scan may be plain on the other."""
     maps = map_tissues(scan)
-    assert maps.rank is not None
     midline = midline_by_row(maps, scan.grid.spacing[0])
+    if companion:
+        centres = [link.pixels.mean(axis=0) for link in find_chain(along_midline(maps.tissue, midline))[:6]]
+        places = [(int(maps.slices[midline[int(at[0])]]), at + np.array([0, maps.first_column])) for at in centres]
+        if lines_up(scan, companion, places):
+            maps = with_second_opinion(maps, scan, companion, {index for index, _ in places})
+    assert maps.rank is not None
     tissue = along_midline(maps.tissue, midline)
     chain = _without_faded_top(find_chain(tissue), tissue)
     sureness = {link: float(tissue[BODY][*link.pixels.T].mean()) for link in chain}

@@ -6,9 +6,14 @@ from SpineCADLib.features.roi import DiscFrame
 from SpineCADLib.geometry import Mask, Points, unit
 from SpineCADLib.values.landmarks import BOTTOM_BACK, DERIVED_DISC_POINTS, TOP_BACK
 
-_ROUNDING_MM = 1.5
+_ROUNDING_MM = 0.7
 """The stretch next to a corner that is left out when a side is fitted, since real corners are rounded or spurred."""
-_CORNER_SHIFT_MM = 2.5
+_FITTED_SHARE = 0.85
+_STIFFNESS = (10, 0.1, 0)
+"""Against bending and tilting: a curve through few pixels is mostly their steps."""
+_CORNER_SHIFT_MM = 1.3
+_ANCHOR_PULL = 0.22
+"""Too weak to move a square corner, whose sides fall away at 0.7, but enough to settle a blunt one."""
 
 
 def edge_points(mask: Mask, spacing: Points) -> Points:
@@ -23,9 +28,9 @@ def edge_points(mask: Mask, spacing: Points) -> Points:
     return (np.concatenate([between_rows, between_columns]) + np.array([rows[0] - 1, columns[0] - 1])) * spacing
 
 
-def body_points(edge: Points, down: Points) -> Points:
+def body_points(edge: Points, down: Points, anchors: Points | None = None) -> Points:
     """The 12 points of a body from its edge points. `down` need only be right to about 30 degrees."""
-    corners = _largest_quadrilateral(edge, down)
+    corners = find_corners(edge, down, anchors)
     centre = corners.mean(axis=0)
     angles = np.arctan2(*(np.concatenate([corners, edge]) - centre).T[::-1])
     turned = (angles - angles[0]) % (2 * np.pi)
@@ -35,14 +40,27 @@ def body_points(edge: Points, down: Points) -> Points:
     return np.concatenate([_thirds(corners[side], corners[(side + 1) % 4], sides[side]) for side in range(4)])
 
 
-def _largest_quadrilateral(edge: Points, down: Points) -> Points:
-    """Top front, bottom front, bottom back and top back."""
+def find_corners(edge: Points, down: Points, anchors: Points | None = None) -> Points:
+    """Top front, bottom front, bottom back and top back: the largest quadrilateral in the outline.
+
+    A corner that is blunt or spurred is drawn towards its row of `anchors`, unless that is NaN.
+    """
     local = edge @ np.array([down, (-down[1], down[0])]).T
     local /= local.std(axis=0) + 1e-9
-    corners = edge[(local @ np.array([(-1, 1, 1, -1), (-1, -1, 1, 1)])).argmax(axis=0)]
+    corners = _spread(edge[(local @ np.array([(-1, 1, 1, -1), (-1, -1, 1, 1)])).argmax(axis=0)], edge, np.zeros(4))
+    if anchors is None:
+        return corners
+    # A steep sacrum can be taken a quarter turn round, which its anchors show.
+    turns = corners[(np.arange(4) + np.arange(4)[:, None]) % 4]
+    corners = turns[np.nansum(np.linalg.norm(turns - anchors, axis=-1), axis=1).argmin()]
+    return _spread(corners, edge, _ANCHOR_PULL * np.nan_to_num(np.linalg.norm(edge - anchors[:, None], axis=-1)))
+
+
+def _spread(corners: Points, edge: Points, costs: Points) -> Points:
+    """Move each corner in turn as far as it goes from the diagonal between its two neighbours."""
     for corner in (0, 2, 1, 3) * 2:
-        diagonal = corners[(corner + 1) % 4] - corners[corner - 1]
-        corners[corner] = edge[np.argmax(edge @ (diagonal[1], -diagonal[0]))]
+        diagonal = unit(corners[(corner + 1) % 4] - corners[corner - 1])
+        corners[corner] = edge[np.argmax(edge @ (diagonal[1], -diagonal[0]) - costs[corner])]
     return corners
 
 
@@ -55,18 +73,17 @@ def _along_side(start: Points, end: Points, side: Points) -> tuple[Points, Point
 
 
 def _sharpened(corners: Points, sides: list[Points], corner: int) -> Points:
-    """Where the two sides that meet at a corner would cross."""
+    """Where parabolas through the two sides that meet at a corner cross."""
     start, normals, offsets = corners[corner], [], []
     for end, side in ((corners[(corner + 1) % 4], sides[corner]), (corners[corner - 1], sides[corner - 1])):
         along, off, axes = _along_side(start, end, side)
-        near = (along > _ROUNDING_MM) & (along < _ROUNDING_MM + max(4, 0.2 * float(np.linalg.norm(end - start))))
-        if near.sum() < 2:
+        near = (along > _ROUNDING_MM) & (along < _FITTED_SHARE * np.linalg.norm(end - start))
+        if near.sum() < 4:
             return start
-        along, off = along[near], off[near]
-        # A slope through few pixels is mostly their steps, so it is shrunk towards the chord's.
-        slope = (along - along.mean()) @ off / (np.square(along - along.mean()).sum() + 4)
+        terms = np.vander(along[near], 3)
+        _, slope, offset = np.linalg.solve(terms.T @ terms + np.diag(_STIFFNESS), terms.T @ off[near])
         normals.append(axes[1] - slope * axes[0])
-        offsets.append(off.mean() - slope * along.mean())
+        offsets.append(offset)
     if abs(np.linalg.det(normals)) < 0.3:
         return start
     shift = np.linalg.solve(normals, offsets)
@@ -82,15 +99,15 @@ def _thirds(start: Points, end: Points, side: Points) -> Points:
     return np.vstack([start, start + np.column_stack([places, weights @ off / (weights.sum(axis=1) + 1e-12)]) @ axes])
 
 
-def disc_points(edge: Points, upper: Points, lower: Points) -> Points | None:
+def disc_points(disc: Mask, spacing: Points, upper: Points, lower: Points) -> Points | None:
     """Points on a disc's back edge, from top to bottom. The middle one is where it reaches furthest."""
     frame = DiscFrame.between(upper, lower)
-    down, back = ((edge - frame.origin) @ frame.axes.T).T
+    down, back = ((edge_points(disc, spacing) - frame.origin) @ frame.axes.T).T
     rear = (back > -0.3 * frame.depth) & (np.abs(down) < 16)
     if rear.sum() < 4:
         return None
     down, back = down[rear], back[rear]
-    tip = back > back.max() - 0.4
+    tip = back > back.max() - 0.6 * spacing[1]
     apex = np.array([down[tip].mean(), back[tip].mean()])
     top, bottom = (np.array([upper[BOTTOM_BACK], lower[TOP_BACK]]) - frame.origin) @ frame.axes[0]
     ends = min(top, apex[0] - 1), max(bottom, apex[0] + 1)

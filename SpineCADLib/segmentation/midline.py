@@ -24,7 +24,18 @@ def midline_by_row(maps: TissueMaps, slice_mm: float) -> NDArray[np.intp]:
     return np.abs(sideways[:, None] - centre).argmin(axis=0)
 
 
-def midline_slice(outlines: Outlines, body: str) -> int:
+def midline_slices(outlines: Outlines) -> dict[str, int]:
+    slices = {body: _midline_slice(outlines, body) for body in outlines.bodies}
+    if len(slices) > 1 and anatomy.SACRUM in slices:
+        # The canal tapers behind S1, and the foramina beside it would draw the midline off.
+        above, box = list(slices.values())[-2], outlines.boxes[anatomy.SACRUM]
+        areas = outlines.mask(anatomy.SACRUM, (slice(None), *box[1:])).sum(axis=(1, 2))
+        if areas[above] >= 0.6 * areas.max():
+            slices[anatomy.SACRUM] = above
+    return slices
+
+
+def _midline_slice(outlines: Outlines, body: str) -> int:
     """The slice through the middle of a body: where the canal behind it is widest, or else the body's centre."""
     slices, rows, _ = box = outlines.boxes[body]
     if slices.stop - slices.start == 1:

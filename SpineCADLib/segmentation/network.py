@@ -1,12 +1,13 @@
 """Run the outline network on the slices of a scan that show the spine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
+from SpineCADLib.geometry import Grid
 from SpineCADLib.segmentation import runtime
 from SpineCADLib.segmentation.contrast import standardise_locally
 from SpineCADLib.values.study import Scan
@@ -19,6 +20,7 @@ REACH_MM = 34.0
 _SIZE_STEP = 32
 _ENOUGH_CANAL_MM2 = 800
 _MARGIN_MM = 22
+_SECOND_OPINION_MM = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,43 @@ def map_tissues(scan: Scan) -> TissueMaps:
     slices = candidates[np.abs(candidates - best) * grid.spacing[0] <= REACH_MM]
     tissues, ranks = zip(*(predict(resized(scan.plane(k), shape)[:, band]) for k in slices), strict=True)
     return TissueMaps(slices, band.start, np.stack(tissues), np.stack(ranks))
+
+
+def with_second_opinion(maps: TissueMaps, scan: Scan, companion: Scan, midline: set[int]) -> TissueMaps:
+    """Average the maps with those of an aligned scan, on the slices at and beside the `midline` ones."""
+    assert maps.rank is not None
+    grid, tissue, rank = scan.grid, maps.tissue.copy(), maps.rank.copy()
+    shape = millimetre_shape(grid.shape, grid.spacing)
+    band = slice(maps.first_column, maps.first_column + tissue.shape[-1])
+    for position, index in enumerate(maps.slices):
+        if min(abs(index - each) for each in midline) * grid.spacing[0] > _SECOND_OPINION_MM:
+            continue
+        image = _resliced(companion, grid, int(index))
+        if image is not None:
+            theirs, their_rank = predict(resized(np.nan_to_num(image, nan=np.nanmin(image)), shape)[:, band])
+            share = 0.5 * (resized(np.isfinite(image).astype(np.float32), shape)[:, band] > 0.99)
+            theirs[BACKGROUND] += theirs[CANAL] - tissue[position, CANAL]  # the canal is plain only on T2
+            theirs[CANAL] = tissue[position, CANAL]
+            tissue[position] += share * (theirs - tissue[position])
+            rank[position] += share[::RANK_STRIDE, ::RANK_STRIDE] * (their_rank - rank[position])
+    return replace(maps, tissue=tissue, rank=rank)
+
+
+def _resliced(scan: Scan, grid: Grid, index: int) -> NDArray[np.float32] | None:
+    """A scan on one slice of another grid, NaN outside its view. None if it has no such slice."""
+    if scan.grid.matches(grid):
+        return None if index in scan.missing_slices else scan.plane(index)
+    mapping = grid.index_map(scan.grid)
+    nearest = (mapping @ (index, grid.shape[1] / 2, grid.shape[2] / 2, 1))[0]
+    if round(nearest) in scan.missing_slices or not -0.5 < nearest < scan.grid.shape[0] - 0.5:
+        return None
+    if scan.grid.shape[0] == 1:
+        mapping[0] = 0
+    offset = mapping[:3, 0] * index + mapping[:3, 3]
+    image = ndimage.affine_transform(
+        scan.voxels, mapping[:3, :3], offset, (1, *grid.shape[1:]), np.float32, 1, cval=np.nan
+    )
+    return image[0] if np.isfinite(image).mean() > 0.3 else None
 
 
 def _scout(scan: Scan, candidates: NDArray[np.intp], shape: tuple[int, int]) -> tuple[int, slice]:

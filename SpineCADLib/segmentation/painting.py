@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from SpineCADLib import anatomy
-from SpineCADLib.geometry import Grid, unit
+from SpineCADLib.geometry import Grid, Mask, unit
 from SpineCADLib.segmentation.chain import Link
+from SpineCADLib.segmentation.derivation import without_specks
 from SpineCADLib.segmentation.network import BODY, CANAL, DISC, TissueMaps, millimetre_shape, resized
 from SpineCADLib.values.outlines import Outlines
 
@@ -14,6 +15,7 @@ _BODY_REACH_MM = 7
 _DISC_REACH_MM = 22
 _CANAL_REACH_MM = 40
 _SIDE_REACH_MM = 22
+_SMALLEST_CANAL_MM2 = 40
 _SMALLEST_SHARE = 0.35
 """Beside the midline, a smaller part of a region than this is its edge, where the outline can't be trusted."""
 
@@ -92,23 +94,34 @@ def _native_window(
 
 
 def _tidy(planes: NDArray[np.uint8], canal: int, sideways: NDArray[np.float64], pixel_mm2: float) -> None:
-    """Drop specks, holes, and the scraps of a region far from its midline. `sideways` is (slice, row), in mm."""
+    """Drop specks and holes, and follow each region outwards from its midline. `sideways` is (slice, row), in mm."""
     for value, box in enumerate(ndimage.find_objects(planes, canal), 1):
         if box is None:
             continue
         block = planes[box]
         masks = block == value
         block[masks] = 0
-        areas = masks.sum(axis=(1, 2))
+        if value == canal:
+            for plane, mask in zip(block, masks, strict=True):
+                parts, _ = ndimage.label(mask)
+                plane[(np.bincount(parts.ravel()) * pixel_mm2 >= _SMALLEST_CANAL_MM2)[parts] & mask] = value
+            continue
         distances = sideways[box[0], (box[1].start + box[1].stop) // 2]
-        for plane, mask, area, distance in zip(block, masks, areas, distances, strict=True):
-            if value != canal and (distance > _SIDE_REACH_MM or area < _SMALLEST_SHARE * areas[distances.argmin()]):
-                continue
-            parts, count = ndimage.label(mask)
-            if count > 1:
-                sizes = np.bincount(parts[mask])
-                mask = (sizes >= (40 / pixel_mm2 if value == canal else 0.25 * sizes.max()))[parts]
-            if value != canal:
-                outside, _ = ndimage.label(~np.pad(mask, 1))
-                mask = outside[1:-1, 1:-1] != 1
-            plane[mask] = value
+        areas = masks.sum(axis=(1, 2))
+        middle = int(np.where(areas >= _SMALLEST_SHARE * areas.max(), distances, np.inf).argmin())
+        block[middle][midline := without_specks(masks[middle])] = value
+        for outwards in (range(middle + 1, len(block)), range(middle - 1, -1, -1)):
+            inner = midline
+            for index in outwards:
+                inner = _continuation(masks[index], inner)
+                if distances[index] > _SIDE_REACH_MM or inner.sum() < _SMALLEST_SHARE * midline.sum():
+                    break
+                block[index][inner] = value
+
+
+def _continuation(mask: Mask, inner: Mask) -> Mask:
+    """The part of a mask that carries on the region `inner` of the slice before, if any lies mostly over it."""
+    parts, _ = ndimage.label(mask)
+    overlaps = np.bincount(parts[inner & mask], minlength=1)
+    part = mask & (parts == overlaps.argmax())
+    return without_specks(part) if overlaps.max() > 0.4 * part.sum() else np.zeros_like(mask)

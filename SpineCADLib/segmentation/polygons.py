@@ -5,9 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from SpineCADLib import anatomy
-from SpineCADLib.features.roi import DiscFrame
-from SpineCADLib.geometry import Grid, Points, polygon_mask
-from SpineCADLib.values.landmarks import LOWER_ENDPLATE, UPPER_ENDPLATE, Landmarks, disc_list, roi_list, slice_index
+from SpineCADLib.features.roi import disc_polygon
+from SpineCADLib.geometry import Grid, polygon_mask
+from SpineCADLib.segmentation.derivation import is_placed
+from SpineCADLib.values.landmarks import Landmarks, disc_list, roi_list, slice_index
 from SpineCADLib.values.outlines import Outlines
 
 
@@ -20,15 +21,16 @@ def grid_around(landmarks: Landmarks) -> Grid:
     return Grid((1, int(rows), int(columns)), np.array([*affine, [0, 0, 0, 1]]))
 
 
-def with_polygons(outlines: Outlines, landmarks: Landmarks) -> Outlines:
-    """Add each body that has only its 12 points, and Koh's polygon for each disc that has no outline."""
+def with_polygons(outlines: Outlines, landmarks: Landmarks, own: Landmarks) -> Outlines:
+    """Add each body that has only its 12 points, and Koh's polygon for each disc that has only the user's points."""
     grid = outlines.grid
     bodies = anatomy.head_to_foot(filter(anatomy.is_body, landmarks))
     shapes = {body: (body, grid.to_plane(landmarks[body])) for body in bodies if body not in outlines}
     for upper, lower in pairwise(bodies):
         disc = anatomy.disc_between(upper, lower)
-        if roi_list(disc) in landmarks and disc not in outlines:
-            shapes[disc] = roi_list(disc), _disc_polygon(disc, landmarks, grid)
+        if roi_list(disc) in landmarks and disc not in outlines and (disc_list(disc) in own or is_placed(disc, own)):
+            lists = [name for name in (upper, lower, disc_list(disc)) if name in landmarks]
+            shapes[disc] = roi_list(disc), disc_polygon(*(grid.to_plane(landmarks[name]) for name in lists))
     if not shapes:
         return outlines
     labels = outlines.labels.copy()
@@ -39,10 +41,3 @@ def with_polygons(outlines: Outlines, landmarks: Landmarks) -> Outlines:
         box, inside = polygon_mask(polygon / grid.spacing[1:], plane.shape)
         plane[box][inside & np.isin(plane[box], (0, canal))] = names.index(name) + 1
     return Outlines(labels, grid, names)
-
-
-def _disc_polygon(disc: str, landmarks: Landmarks, grid: Grid) -> Points:
-    upper, lower = (grid.to_plane(landmarks[body]) for body in anatomy.bodies_beside(disc))
-    rim = grid.to_plane(landmarks[disc_list(disc)]) if disc_list(disc) in landmarks else np.empty((0, 2))
-    rim = rim[np.argsort(rim @ DiscFrame.between(upper, lower).axes[0], kind="stable")]
-    return np.concatenate([upper[LOWER_ENDPLATE], rim, lower[UPPER_ENDPLATE][::-1]])

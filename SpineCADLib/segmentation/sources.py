@@ -23,20 +23,21 @@ from SpineCADLib.values.study import Scan
 def settle_outlines(inputs: Inputs, scan: Scan | None, *, complete: bool) -> tuple[Outlined, list[str], bool]:
     """The outlines on the scan's grid, notes on how they came about, and whether the network was used."""
     has_points = any(anatomy.is_body(name) for name in inputs.landmarks)
+    companion = inputs.study.t1 if scan is inputs.study.t2 else None
     if inputs.outlines is None:
         if has_points:
             grid = scan.grid if scan else grid_around(inputs.landmarks)
             return Outlined(Outlines(np.zeros(grid.shape, np.uint8), grid, ())), [], False
         if scan is None:
             raise InputError("There is nothing to analyse: give a scan, a segmentation or the landmarks of a body.")
-        return outline_scan(scan, inputs.lowest_level), [], True
+        return outline_scan(scan, inputs.lowest_level, companion), [], True
 
     @cache
     def found() -> Outlined | None:
         if scan is None or not complete or has_points or not runtime.is_installed():
             return None
         try:
-            return outline_scan(scan)
+            return outline_scan(scan, companion=companion)
         except NoSpineError:
             return None
 
