@@ -1,0 +1,1 @@
+slicerMacroBuildScriptedModule(NAME SpineCAD SCRIPTS SpineCAD.py WITH_GENERIC_TESTS)

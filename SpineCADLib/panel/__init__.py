@@ -1,0 +1,1 @@
+"""The panel of the Slicer module, on Qt, and the child processes that it and headless runs start."""

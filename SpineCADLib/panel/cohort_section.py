@@ -1,0 +1,113 @@
+"""Runs a cohort or a training in a child process, and opens a finished case for review."""
+
+import csv
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import qt
+
+from SpineCADLib.cohort.summary import STATUS
+from SpineCADLib.errors import InputError
+from SpineCADLib.panel import child, desktop
+from SpineCADLib.panel.feedback import Feedback
+from SpineCADLib.panel.inputs_section import MODEL_FILES
+from SpineCADLib.panel.packages import Installer
+from SpineCADLib.scene import review, session
+
+_TABLES = "Tables (*.csv *.tsv *.xlsx);;All files (*)"
+_TARGETS = {"herniation": "Herniation", "vcf": "Fracture"}
+_POLL_MS = 250
+
+
+class CohortSection:
+    def __init__(self, ui: Any, installer: Installer, start: Callable[[Callable[[], object]], None]) -> None:
+        """`start` runs something that makes a reading, and shows it."""
+        self._ui, self._installer, self._start = ui, installer, start
+        self._feedback = feedback = Feedback(ui.jobLabel)
+        self.job: child.Job | None = None
+        self._results: list[Path] = []
+        self._timer = qt.QTimer()
+        self._timer.interval = _POLL_MS
+        self._timer.connect("timeout()", feedback.guarded(self._poll))
+        ui.targetBox.addItems(list(_TARGETS.values()))
+        ui.resultsEdit.connect("textChanged(QString)", feedback.guarded(self._list_cases))
+        for button, edit, choose in (
+            (ui.cohortTableButton, ui.cohortEdit, lambda: desktop.choose_file("A cohort table", _TABLES)),
+            (ui.cohortFolderButton, ui.cohortEdit, lambda: desktop.choose_folder("A folder of studies")),
+            (ui.resultsButton, ui.resultsEdit, lambda: desktop.choose_folder("The folder for results")),
+            (ui.labelsButton, ui.labelsEdit, lambda: desktop.choose_file("A table of labels", _TABLES)),
+        ):
+            feedback.on_click(button, partial(_browse, edit, choose))
+        feedback.on_click(ui.batchButton, self._batch)
+        feedback.on_click(ui.trainButton, self._train)
+        feedback.on_click(ui.cancelButton, self.cancel)
+        feedback.on_click(ui.openCaseButton, self._open_case)
+        self._set_job(None)
+        self._list_cases()
+
+    def cancel(self) -> None:
+        if self.job:
+            self.job.cancel()
+            self._set_job(None)
+            self._feedback.say("Cancelled. Finished cases are kept, and the next run carries on from them.")
+
+    def _batch(self) -> None:
+        cohort, out = _path(self._ui.cohortEdit, "a cohort"), _path(self._ui.resultsEdit, "a folder for the results")
+        self._run(["batch", cohort, f"--out={out}", *(f"--model={name}" for name in session.current_choices().models)])
+
+    def _train(self) -> None:
+        cohort, labels = _path(self._ui.cohortEdit, "a cohort"), _path(self._ui.labelsEdit, "a table of labels")
+        target = list(_TARGETS)[self._ui.targetBox.currentIndex]
+        if out := desktop.choose_new_file("Save the model", str(Path(labels).with_name(f"{target}.json")), MODEL_FILES):
+            self._run(["train", target, cohort, f"--labels={labels}", f"--out={out}"])
+
+    def _run(self, arguments: list[str]) -> None:
+        self._installer.require(*child.NEEDS[arguments[0]])
+        self._installer.offer("onnxruntime", "openpyxl")
+        self._set_job(child.Job(arguments))
+        self._poll()
+
+    def _poll(self) -> None:
+        if not self.job:
+            return
+        if (code := self.job.exit_code) is None:
+            done, total, line = self.job.progress()
+            self._ui.progressBar.maximum, self._ui.progressBar.value = total, done
+            self._feedback.say(line)
+            return
+        message = self.job.message() or (f"It ended with exit code {code}." if code else "Done.")
+        self._set_job(None)
+        self._list_cases()
+        (self._feedback.warn if code else self._feedback.say)(message)
+
+    def _set_job(self, job: child.Job | None) -> None:
+        ui, self.job = self._ui, job
+        ui.progressBar.visible = ui.cancelButton.visible = job is not None
+        ui.batchButton.enabled = ui.trainButton.enabled = job is None
+        (self._timer.start if job else self._timer.stop)()
+
+    def _list_cases(self) -> None:
+        folder, rows = Path(self._ui.resultsEdit.text.strip()).expanduser().absolute(), []
+        if self._ui.resultsEdit.text.strip() and (folder / STATUS).is_file():
+            with (folder / STATUS).open(newline="", encoding="utf-8", errors="replace") as file:
+                rows = [row for row in csv.DictReader(file) if row.get("status") == "ok" and row.get("folder")]
+        self._results = [folder / row["folder"] for row in rows]
+        self._ui.casesBox.clear()
+        self._ui.casesBox.addItems([row.get("case") or row["folder"] for row in rows])
+        self._ui.casesBox.enabled = self._ui.openCaseButton.enabled = bool(rows)
+
+    def _open_case(self) -> None:
+        self._start(partial(review.open_finished, self._results[self._ui.casesBox.currentIndex]))
+
+
+def _browse(edit: Any, choose: Callable[[], str]) -> None:
+    if path := choose():
+        edit.text = path
+
+
+def _path(edit: Any, what: str) -> str:
+    if not edit.text.strip():
+        raise InputError(f"Choose {what}.")
+    return str(Path(edit.text.strip()).expanduser().absolute())

@@ -1,0 +1,80 @@
+"""The selectors and options. The scene's parameter node holds their values; the widgets only show them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+
+from SpineCADLib.io.schemes import TOOLS
+from SpineCADLib.panel import desktop
+from SpineCADLib.panel.feedback import Feedback
+from SpineCADLib.scene import session
+from SpineCADLib.scene.choices import Choices
+
+MODEL_FILES = "SpineCAD models (*.json);;All files (*)"
+_KOH = "koh"
+_LOWEST_LEVELS = (None, "L6", "L5", "L4", "L3", "L2", "L1")
+_SCHEMES = (None, *TOOLS)
+
+
+class InputsSection:
+    def __init__(self, ui: Any, feedback: Feedback, on_change: Callable[[Choices], None]) -> None:
+        self._ui, self._on_change = ui, on_change
+        self.deaf = True
+        """Set while the widgets change for reasons other than the user, as when a selector's node is deleted."""
+        ui.lowestLevelBox.addItems([level or "Automatic" for level in _LOWEST_LEVELS])
+        ui.schemeBox.addItems([scheme or "Automatic" for scheme in _SCHEMES])
+        for selector in (ui.t2Selector, ui.t1Selector, ui.segmentationSelector, ui.landmarksSelector):
+            selector.setMRMLScene(slicer.mrmlScene)
+        changed = feedback.guarded(self._changed)
+        for selector in (ui.t2Selector, ui.t1Selector, ui.segmentationSelector):
+            selector.connect("currentNodeChanged(vtkMRMLNode*)", changed)
+        ui.landmarksSelector.connect("checkedNodesChanged()", changed)
+        ui.lowestLevelBox.connect("currentIndexChanged(int)", changed)
+        ui.schemeBox.connect("currentIndexChanged(int)", changed)
+        ui.pixelSizeBox.connect("valueChanged(double)", changed)
+        ui.kohBox.connect("toggled(bool)", changed)
+        feedback.on_click(ui.chooseModelsButton, self._choose_models)
+        feedback.on_click(ui.clearModelsButton, lambda: self._use_files(()))
+
+    def show(self, choices: Choices) -> None:
+        ui, self.deaf = self._ui, True
+        ui.t2Selector.setCurrentNode(choices.t2)
+        ui.t1Selector.setCurrentNode(choices.t1)
+        ui.segmentationSelector.setCurrentNode(choices.segmentation)
+        for node in {*ui.landmarksSelector.checkedNodes()} ^ {*choices.landmarks}:
+            ui.landmarksSelector.setCheckState(node, qt.Qt.Checked if node in choices.landmarks else qt.Qt.Unchecked)
+        ui.lowestLevelBox.currentIndex = max(0, ui.lowestLevelBox.findText(choices.lowest_level or ""))
+        ui.schemeBox.currentIndex = max(0, ui.schemeBox.findText(choices.scheme or ""))
+        ui.pixelSizeBox.value = choices.pixel_size or 0.0
+        ui.kohBox.checked = _KOH in choices.models
+        ui.modelsEdit.text = ", ".join(Path(model).name for model in _files(choices))
+        self.deaf = False
+
+    def _changed(self) -> None:
+        if not self.deaf:
+            self._use_files(_files(session.current_choices()))
+
+    def _choose_models(self) -> None:
+        if files := desktop.choose_files("Models from spinecad train", MODEL_FILES):
+            self._use_files(files)
+
+    def _use_files(self, files: tuple[str, ...]) -> None:
+        ui = self._ui
+        chosen = Choices(
+            ui.t2Selector.currentNode(),
+            ui.t1Selector.currentNode(),
+            ui.segmentationSelector.currentNode(),
+            tuple(ui.landmarksSelector.checkedNodes()),
+            _LOWEST_LEVELS[ui.lowestLevelBox.currentIndex],
+            _SCHEMES[ui.schemeBox.currentIndex],
+            ui.pixelSizeBox.value or None,
+        )
+        self._on_change(replace(chosen, models=(*[_KOH] * ui.kohBox.checked, *files)))
+
+
+def _files(choices: Choices) -> tuple[str, ...]:
+    return tuple(model for model in choices.models if model != _KOH)

@@ -1,0 +1,34 @@
+"""Each body's name in the views, in front of the spine, so that a reader can check the count at a glance."""
+
+import slicer
+
+from SpineCADLib.geometry import unit
+from SpineCADLib.scene import nodes
+from SpineCADLib.scene.frame import Frame
+from SpineCADLib.scene.record import Record
+from SpineCADLib.values.landmarks import BOTTOM_FRONT, TOP_FRONT
+from SpineCADLib.values.spine import Spine
+
+_IN_FRONT_MM = 12
+
+
+def update_names(record: Record, spine: Spine, frame: Frame) -> None:
+    node = record.node.GetNodeReference("names")
+    if not node:
+        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", "Level names")
+        node.SetHideFromEditors(True)  # they are not landmarks, so no selector offers them
+        node.SetLocked(True)
+        node.CreateDefaultDisplayNodes()
+        display = node.GetDisplayNode()
+        display.SetGlyphScale(0)
+        display.SetTextScale(3)
+        display.SetSelectedColor(1, 1, 1)
+        record.node.SetNodeReferenceID("names", node.GetID())
+    with nodes.modifying(node):
+        node.RemoveAllControlPoints()
+        for body in spine.bodies:
+            corners = spine.points(body)
+            front = corners[[TOP_FRONT, BOTTOM_FRONT]].mean(axis=0)
+            place = front + _IN_FRONT_MM * unit(front - corners.mean(axis=0))
+            for index in set(map(spine.slice_of, spine.bodies)):  # every name on each slice that a row can jump to
+                node.AddControlPoint(frame.world(spine.grid.from_plane(index, place)).tolist(), body)

@@ -1,0 +1,217 @@
+"""One analyzed case in the scene. Its findings follow the user's edits to its outlines and points."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from SpineCADLib.analysis.pipeline import reanalyze
+from SpineCADLib.analysis.views import locate
+from SpineCADLib.errors import InputError
+from SpineCADLib.features.roi import roi_rectangle
+from SpineCADLib.learning.model_file import load_model
+from SpineCADLib.report import tables
+from SpineCADLib.report.result import Result, from_json, to_json
+from SpineCADLib.scene import evidence, level_names, nodes, points, renaming, segmentations, views, volumes
+from SpineCADLib.scene.frame import Frame
+from SpineCADLib.scene.record import Record
+from SpineCADLib.scene.tables import rows_of, update_tables
+from SpineCADLib.values.findings import DiscRow, Findings
+from SpineCADLib.values.inputs import Inputs
+from SpineCADLib.values.landmarks import Landmarks
+
+
+class Reading:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self._outlines = segmentations.EditedOutlines(record.outlines)
+        self._findings: Findings | None = None
+        self._images_time: object = None
+        self._images_digest = 0
+
+    @property
+    def result(self) -> Result:
+        """The findings as they were last computed, with the reader's verdicts."""
+        return from_json(self.record.node.GetParameter("result"), "The result in this scene")
+
+    @property
+    def rows(self) -> list[tables.Row]:
+        return rows_of(self.result)
+
+    @property
+    def frame(self) -> Frame:
+        return volumes.frame_of(self.record.choices)
+
+    @property
+    def has_edits(self) -> bool:
+        """Whether the user has changed an outline, a point or a name, or has given a verdict."""
+        return self._edits_digest() != self.record["unedited"] or bool(_verdicts(self.result))
+
+    def begin(self, findings: Findings, own: Landmarks) -> None:
+        """Fill a new record from the first analysis."""
+        self._follow_images()
+        spine = findings.views.primary
+        self.record["context"] = {
+            "input_notes": findings.inputs.notes,
+            "notes": findings.views.notes,
+            "models": findings.views.models,
+            "naming_doubt": spine.naming_doubt,
+        }
+        self._publish(findings, own, {})
+        self.record["unedited"] = self._edits_digest()
+
+    def refresh(self) -> bool:
+        """Judge again if anything that the findings rest on has changed, and say whether it had."""
+        if not self.record.is_whole:
+            raise InputError("A node of this case was deleted. Analyze it again.")
+        self._follow_images()
+        if self._state() == self.record["state"] and not points.lacks_points(self.record.points):
+            return False
+        self._judge(points.own_points(self.record.points, self.frame), _verdicts(self.result))
+        return True
+
+    def findings(self) -> Findings:
+        """Up to date, with the images and outlines, and with the reader's verdicts."""
+        self.refresh()
+        return replace(self._loaded(), **_shared_fields(self.result), inputs=self._named(self._loaded().inputs))
+
+    def export(self, folder: str | Path) -> None:
+        """Write the files that `spinecad analyze` writes."""
+        from SpineCADLib.report.outputs import write_outputs
+
+        write_outputs(self.findings(), Path(folder), model_files=self.record.choices.models)
+
+    def use_models(self, models: Sequence[str]) -> None:
+        before = self.record.choices
+        replace(before, models=models).store(self.record.node)
+        try:
+            self.refresh()
+        except InputError:
+            before.store(self.record.node)
+            raise
+
+    def shift_levels(self, steps: int) -> None:
+        """With +1 each level takes the name of the one above it. Points and verdicts stay with their anatomy."""
+        self.refresh()
+        own = points.own_points(self.record.points, self.frame)
+        self._loaded()  # from the old names, so that the analysis sees that the reader has settled them
+        self._judge(*renaming.shift(self.record, own, _verdicts(self.result), steps))
+
+    def set_verdicts(self, verdicts: Mapping[str, str | None]) -> None:
+        """Give the reader's class for some levels, or with None withdraw it."""
+        result = self.result
+        self._store(_with_verdicts(result, _verdicts(result) | dict(verdicts)))
+
+    def rename(self, case: str) -> None:
+        self._store(replace(self.result, case=case))
+
+    def add_note(self, note: str) -> None:
+        """Say something of the findings on show. It goes with the next edit."""
+        self._store(replace(self.result, notes=(*self.result.notes, note)))
+
+    def select(self, level: str | None) -> None:
+        """Jump the views to a level, or to a measurement of the whole spine, and show its evidence."""
+        self.record["selected"] = level
+        evidence.show_evidence(self.record, self.result, self.frame, level)
+        evidence.look_at_level(self.record, self.result, self.frame, level)
+
+    def show_greatest_displacement(self) -> None:
+        """Move the views from the selected disc's midline to the slice on which it reaches furthest."""
+        for marker in self.result.markers:
+            if (marker.level, marker.quantity) == (self.record["selected"], "displacement_mm"):
+                views.look_at(self.record.choices.images, self.frame, marker.points.mean(axis=0), height=np.inf)
+
+    def show(self) -> None:
+        """Bring the case into the views."""
+        views.arrange(self.record.choices.images)
+        views.look_at(self.record.choices.images, self.frame)
+        self.record.set_visible(True)
+        self.select(self.record["selected"])
+
+    def _judge(self, own: Landmarks, verdicts: Mapping[str, str | None]) -> None:
+        models = [load_model(name) for name in self.record.choices.models]
+        outlines = self._outlines.without_drawn(self.frame)
+        findings = reanalyze(self._loaded(), outlines=outlines, landmarks=own, models=models)
+        self._outlines.redraw(findings.views.primary.outlines, self.frame)
+        self._publish(findings, own, verdicts)
+
+    def _publish(self, findings: Findings, own: Landmarks, verdicts: Mapping[str, str | None]) -> None:
+        self._findings, spine = findings, findings.views.primary
+        result = Result.of(findings)
+        if self.record.node.GetParameter("result"):
+            result = replace(result, case=self.result.case)
+        points.write_points(self.record.points, spine.landmarks, own, self.frame)
+        level_names.update_names(self.record, spine, self.frame)
+        self.record["rois"] = {
+            disc: spine.grid.from_plane(spine.slice_of(disc), roi_rectangle(spine, disc)) for disc in spine.discs
+        }
+        self._store(_with_verdicts(result, verdicts))
+        self.record["state"] = self._state()
+        evidence.show_evidence(self.record, result, self.frame, self.record["selected"])
+
+    def _store(self, result: Result) -> None:
+        self.record.node.SetParameter("result", to_json(result))
+        update_tables(self.record, result)
+
+    def _loaded(self) -> Findings:
+        """The last findings with their images. After a scene is opened, they are put together again from its nodes."""
+        if self._findings is None:
+            context, frame = self.record["context"], self.frame
+            study, own = volumes.study_of(self.record.choices), points.own_points(self.record.points, frame)
+            inputs = Inputs("", study, self._outlines.whole(frame), own, notes=tuple(context["input_notes"]))
+            found = locate(inputs, complete=False)
+            primary = replace(found.primary, naming_doubt=context["naming_doubt"])
+            spines = {name: primary for name in ("primary", "t1", "t2") if getattr(found, name) is found.primary}
+            found = replace(found, notes=tuple(context["notes"]), models=tuple(context["models"]), **spines)  # type: ignore[arg-type]
+            self._findings = Findings(inputs, found, **_shared_fields(self.result))
+        return self._findings
+
+    def _named(self, inputs: Inputs) -> Inputs:
+        return replace(inputs, case=self.result.case)
+
+    def _follow_images(self) -> None:
+        """Keep the results under the image's transform, and notice changes to the images."""
+        images = self.record.choices.images
+        time = [(image.GetImageData().GetMTime(), image.GetMTime(), nodes.transform_time(image)) for image in images]
+        if time == self._images_time:
+            return
+        if primary := self.record.node.GetNodeReference("primary"):
+            geometry = nodes.matrix_from(primary.GetIJKToRASMatrix)
+            # Hardening changes the geometry and drops the transform. The results, not hardened, still need it.
+            if np.allclose(geometry, self.record["geometry"], atol=1e-4):
+                parent = nodes.linear_parent(primary)
+                for node in (self.record.outlines, self.record.points):
+                    node.SetAndObserveTransformNodeID(parent and parent.GetID())
+        digest = zlib.crc32(repr([volumes.digest(image) for image in images]).encode())
+        if digest != self._images_digest:
+            self._findings = None
+        self._images_time, self._images_digest = time, digest
+
+    def _edits_digest(self) -> list[int]:
+        return [self._outlines.digest(self.frame), points.digest(self.record.points)]
+
+    def _state(self) -> list[object]:
+        placement = [np.round(nodes.to_world(node), 6).tolist() for node in (self.record.outlines, self.record.points)]
+        return [*self._edits_digest(), self._images_digest, placement, list(self.record.choices.models)]
+
+
+def _shared_fields(result: Result) -> dict[str, Any]:
+    return {field.name: getattr(result, field.name) for field in fields(Findings) if hasattr(result, field.name)}
+
+
+def _verdicts(result: Result) -> dict[str, str | None]:
+    return {row.level: row.reader_verdict for row in rows_of(result) if row.reader_verdict}
+
+
+def _with_verdicts(result: Result, verdicts: Mapping[str, str | None]) -> Result:
+    def judged(row: Any) -> Any:
+        verdict = verdicts.get(row.level)
+        classes = tables.DISC_WORDS if isinstance(row, DiscRow) else tables.VERTEBRA_WORDS
+        if verdict and verdict not in classes:
+            raise InputError(f"A verdict on {row.level} is one of {', '.join(classes)}, and not {verdict}.")
+        return replace(row, reader_verdict=verdict)
+
+    return replace(result, discs=tuple(map(judged, result.discs)), vertebrae=tuple(map(judged, result.vertebrae)))

@@ -1,0 +1,87 @@
+"""The node that ties one case's results together, and keeps what ordinary nodes can't.
+
+The result itself is kept here, as JSON at full precision. The table nodes are only a view of it.
+"""
+
+import json
+from typing import Any
+
+import slicer
+
+from SpineCADLib.errors import InputError
+from SpineCADLib.scene import nodes
+from SpineCADLib.scene.choices import Choices
+from SpineCADLib.scene.nodes import Node
+
+FORMAT_VERSION = 1
+_FORMAT = "SpineCAD.Format"
+
+
+class Record:
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+    @classmethod
+    def add(cls, choices: Choices, outlines: Node, points: Node) -> "Record":
+        record = cls(slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", "SpineCAD result"))
+        record.node.SetAttribute(_FORMAT, str(FORMAT_VERSION))
+        record.node.SetNodeReferenceID("outlines", outlines.GetID())
+        record.node.SetNodeReferenceID("points", points.GetID())
+        choices.store(record.node)
+        record["subject"] = [bool(node) for node in choices.subject]
+        return record
+
+    @classmethod
+    def all(cls) -> list["Record"]:
+        """Oldest first."""
+        found = slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
+        return [cls(node) for node in found if node.GetAttribute(_FORMAT)]
+
+    @classmethod
+    def of(cls, choices: Choices) -> "Record | None":
+        for record in reversed(cls.all()):
+            if record.choices.subject == choices.subject:
+                if int(record.node.GetAttribute(_FORMAT)) > FORMAT_VERSION:
+                    raise InputError("These findings were saved by a newer SpineCAD. Update SpineCAD to read them.")
+                if record.is_whole:
+                    return record
+        return None
+
+    def __getitem__(self, name: str) -> Any:
+        return json.loads(self.node.GetParameter(name) or "null")
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self.node.SetParameter(name, json.dumps(value, default=lambda array: array.tolist()))
+
+    @property
+    def choices(self) -> Choices:
+        return Choices.load(self.node)
+
+    @property
+    def outlines(self) -> Node:
+        return self.node.GetNodeReference("outlines")
+
+    @property
+    def points(self) -> Node:
+        return self.node.GetNodeReference("points")
+
+    @property
+    def is_whole(self) -> bool:
+        """False once a node that the findings rest on has been deleted."""
+        subject = [bool(node) for node in self.choices.subject]
+        return bool(self.node.GetScene() and self.outlines and self.points) and subject == self["subject"]
+
+    def set_visible(self, visible: bool) -> None:
+        for node in self._results("outlines", "points", "names", "evidence"):
+            node.SetDisplayVisibility(visible)
+
+    def remove(self) -> None:
+        """Delete the results, and their folder unless the user has put something of their own in it."""
+        hierarchy, folder = slicer.mrmlScene.GetSubjectHierarchyNode(), nodes.folder_of(self.outlines)
+        for node in (*self._results("outlines", "points", "names", "evidence", "discs", "vertebrae"), self.node):
+            slicer.mrmlScene.RemoveNode(node)
+        if folder != hierarchy.GetSceneItemID() and not hierarchy.GetNumberOfItemChildren(folder):
+            hierarchy.RemoveItem(folder)
+
+    def _results(self, *roles: str) -> list[Node]:
+        return [node for role in roles for node in nodes.references(self.node, role)]

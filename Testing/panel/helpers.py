@@ -1,0 +1,77 @@
+"""Edits as a user makes them, and comparisons of findings."""
+
+import numpy as np
+import pytest
+import slicer
+import vtk
+
+
+def row(result, level):
+    return next(each for each in (*result.discs, *result.vertebrae) if each.level == level)
+
+
+def assert_same_findings(first, second, tolerance=1e-6):
+    """Of two results or findings: every cell of both tables, and the measurements of the whole spine."""
+    for ours, theirs in zip((*first.discs, *first.vertebrae), (*second.discs, *second.vertebrae), strict=True):
+        assert vars(ours) == pytest.approx(vars(theirs), abs=tolerance)
+    assert (first.lordosis_deg, first.vbq) == pytest.approx((second.lordosis_deg, second.vbq), abs=tolerance)
+
+
+def position(points, label):
+    return np.array(points.GetNthControlPointPositionWorld(points.GetControlPointIndexByLabel(label)))
+
+
+def move_point(points, label, *, down):
+    points.SetNthControlPointPositionWorld(
+        points.GetControlPointIndexByLabel(label), position(points, label) - (0, 0, down)
+    )
+
+
+def mask_of(reading, name):
+    """By Slicer's own export, on the grid of the first image."""
+    node = reading.record.outlines
+    key = node.GetSegmentation().GetSegmentIdBySegmentName(name)
+    return slicer.util.arrayFromSegmentBinaryLabelmap(node, key, reading.record.choices.images[0]).copy()
+
+
+def erase_top(reading, name, share):
+    """Erase the upper part of a segment, through the call that Segment Editor's effects make."""
+    node, image = reading.record.outlines, reading.record.choices.images[0]
+    mask = mask_of(reading, name)
+    rows = np.flatnonzero(mask.any(axis=(0, 2)))
+    mask[:, : rows[int(share * len(rows))]] = 0
+    volume = slicer.modules.volumes.logic().CreateAndAddLabelVolume(image, "stroke")
+    slicer.util.updateVolumeFromArray(volume, mask)
+    logic = slicer.vtkSlicerSegmentationsModuleLogic
+    stroke = logic.CreateOrientedImageDataFromVolumeNode(volume)
+    stroke.UnRegister(None)
+    slicer.mrmlScene.RemoveNode(volume)
+    assert logic.SetBinaryLabelmapToSegment(stroke, node, node.GetSegmentation().GetSegmentIdBySegmentName(name))
+
+
+def add_transform(*nodes, degrees=0, shift=(0, 0, 0)):
+    """A turn about the left-right axis, and a shift."""
+    motion = vtk.vtkTransform()
+    motion.Translate(shift)
+    motion.RotateX(degrees)
+    transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+    transform.SetMatrixTransformToParent(motion.GetMatrix())
+    for node in nodes:
+        node.SetAndObserveTransformNodeID(transform.GetID())
+    return transform
+
+
+def reopen_scene(user, folder):
+    path = str(folder / "scene.mrb")
+    assert slicer.mrmlScene.WriteToMRB(path)
+    slicer.mrmlScene.Clear(0)
+    user.settle()
+    assert not user.sees_findings
+    assert slicer.mrmlScene.ReadFromMRB(path, True)
+    user.settle()
+    return user.panel.reading
+
+
+def visible_overlays():
+    kinds = ("vtkMRMLSegmentationNode", "vtkMRMLMarkupsNode")
+    return [node for kind in kinds for node in slicer.util.getNodesByClass(kind) if node.GetDisplayVisibility()]

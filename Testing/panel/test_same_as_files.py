@@ -1,0 +1,198 @@
+"""However a case reaches the scene, the panel gives what the command line gives for its files."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+import slicer
+import vtk
+from PIL import Image
+
+from SpineCADLib import InputError, analyze, cli
+from SpineCADLib.io.cases import read_cohort
+from SpineCADLib.io.segmentations import read_segmentation
+from SpineCADLib.report.result import read_result
+from SpineCADLib.scene import HOME
+from Testing.host.user import load_markups, load_picture, load_segmentation, load_volume
+from Testing.panel.helpers import add_transform, assert_same_findings, move_point, position, reopen_scene, row
+
+TOTALSPINESEG = {"L1": 41, "L2": 42, "L3": 43, "L4": 44, "L5": 45, "S1": 50, "canal": 2}
+TOTALSPINESEG |= {"L1-L2": 92, "L2-L3": 93, "L3-L4": 94, "L4-L5": 95, "L5-S1": 100}
+
+
+def label_map(study, values, path):
+    """The phantom's outlines with another tool's values, on the grid of its images."""
+    outlines = read_segmentation(study / "out" / "segmentation.seg.nrrd")[0]
+    image = sitk.GetImageFromArray(
+        np.array([0, *(values.get(name, 0) for name in outlines.names)], np.int16)[outlines.labels]
+    )
+    image.CopyInformation(sitk.ReadImage(study / "t2.nrrd"))
+    sitk.WriteImage(image, path)
+    return image
+
+
+@pytest.mark.parametrize(("cohort", "index"), [("sudirman", 19), ("spider-slabs", 0), ("volumes", 0)])
+def test_panel_headless_script_and_command_agree_on_real_scans(user, data, tmp_path, cohort, index):
+    case = read_cohort(data / cohort / "cases.csv")[index]
+    paths = {kind: path for kind in ("t1", "t2") if (path := getattr(case, kind))}
+    arguments = ["analyze", *(f"--{kind}={path}" for kind, path in paths.items())]
+    assert cli.main([*arguments, f"--out={tmp_path}/command"]) == 0
+    subprocess.run(
+        [sys.executable, HOME / "Resources/Scripts/headless.py", *arguments, f"--out={tmp_path}/headless"], check=True
+    )
+    command, headless = (read_result(tmp_path / name / "result.json") for name in ("command", "headless"))
+    images = {kind: load_volume(path) for kind, path in paths.items()}
+    assert_same_findings(headless, command, tolerance=0)
+    assert_same_findings(user.analyze(**images).result, command)
+    assert sum(each.status == "ok" for each in command.discs) >= 4
+    with_outlines = user.analyze(segmentation=load_segmentation(case.segmentation))
+    assert_same_findings(with_outlines.result, analyze(**paths, segmentation=case.segmentation))
+
+
+@pytest.mark.parametrize("load", [load_volume, load_segmentation])
+def test_real_ct_outlines_with_no_image(user, data, load):
+    path = data / "verse" / "sub-verse004_seg-vert_msk.nii.gz"
+    assert_same_findings(user.analyze(segmentation=load(path)).result, analyze(segmentation=path), tolerance=1e-4)
+
+
+def test_any_axis_order_and_type(user, study, tmp_path):
+    for kind, order in (("t1", "RAS"), ("t2", "IPL")):
+        turned = sitk.DICOMOrient(sitk.ReadImage(study / f"{kind}.nrrd"), order)
+        sitk.WriteImage(sitk.Cast(turned, sitk.sitkFloat32), tmp_path / f"{kind}.nii.gz")
+    reading = user.analyze(t2=load_volume(tmp_path / "t2.nii.gz"), t1=load_volume(tmp_path / "t1.nii.gz"))
+    assert_same_findings(reading.result, read_result(study / "out" / "result.json"), tolerance=1e-3)
+    user.click("export", choose_folder=tmp_path / "out")
+    assert (
+        sitk.ReadImage(tmp_path / "out/segmentation.seg.nrrd").GetSize()
+        == sitk.ReadImage(tmp_path / "t2.nii.gz").GetSize()
+    )
+
+
+@pytest.mark.parametrize("file", ["map.nrrd", "map.nii.gz"])
+@pytest.mark.parametrize("load", [load_volume, lambda path: load_volume(path, labels=True), load_segmentation])
+def test_another_tools_label_map_however_it_is_loaded(user, images, study, tmp_path, file, load):
+    label_map(study, TOTALSPINESEG, tmp_path / file)
+    reading = user.analyze(t2=images["t2"], segmentation=load(tmp_path / file))
+    assert_same_findings(reading.result, analyze(t2=study / "t2.nrrd", segmentation=tmp_path / file))
+    assert "TotalSpineSeg" in user.ui.notesLabel.text
+
+
+def test_a_mask_with_no_levels_on_another_grid_with_a_stated_lowest_level(user, images, study, tmp_path):
+    mask = label_map(study, dict.fromkeys(("L2", "L3", "L4"), 1), tmp_path / "mask.nrrd")
+    sitk.WriteImage(
+        sitk.DICOMOrient(sitk.Expand(mask[20:-20, 40:-10], (2, 2, 1), sitk.sitkNearestNeighbor), "RAS"),
+        tmp_path / "mask.nrrd",
+    )
+    user.choose(t1=images["t1"], segmentation=load_segmentation(tmp_path / "mask.nrrd"))
+    user.pick("lowestLevel", "L3")
+    expected = analyze(t1=study / "t1.nrrd", segmentation=tmp_path / "mask.nrrd", lowest_level="L3")
+    assert_same_findings(user.analyze().result, expected)
+    assert row(expected, "L2").vcf_class != "normal"  # the phantom's L3, under its stated name
+
+
+def test_overlapping_and_hidden_segments_and_exported_landmarks(user, images, study):
+    segmentation = load_segmentation(study / "out" / "segmentation.seg.nrrd")
+    key = segmentation.GetSegmentation().AddEmptySegment("", "lesion")
+    slicer.util.updateSegmentBinaryLabelmapFromArray(
+        np.ones_like(slicer.util.arrayFromVolume(images["t2"]), np.uint8), segmentation, key, images["t2"]
+    )
+    assert segmentation.GetSegmentation().GetNumberOfLayers() == 2
+    segmentation.GetDisplayNode().SetAllSegmentsVisibility(False)
+    reading = user.analyze(
+        **images, segmentation=segmentation, landmarks=load_markups(study / "out" / "landmarks.mrk.json")
+    )
+    assert_same_findings(reading.result, read_result(study / "out" / "result.json"))
+    assert "lesion" in user.ui.notesLabel.text
+
+
+def test_each_nodes_own_transform_is_honoured(user, images, study):
+    expected = read_result(study / "out" / "result.json")
+    segmentation = load_segmentation(study / "out" / "segmentation.seg.nrrd")
+    add_transform(images["t2"], shift=(0, 500, 0))
+    user.choose(t2=images["t2"], segmentation=segmentation)
+    user.click("analyze")
+    assert "lies outside the image" in user.message
+
+    add_transform(segmentation, shift=(0, 500, 0))
+    warp, corners = (
+        vtk.vtkThinPlateSplineTransform(),
+        [(x, y, z) for x in (-50, 50) for y in (-300, 300) for z in (-300, 300)],
+    )
+    for setter, shift in ((warp.SetSourceLandmarks, 0), (warp.SetTargetLandmarks, 500)):
+        points = vtk.vtkPoints()
+        for x, y, z in corners:
+            points.InsertNextPoint(x, y + shift, z)
+        setter(points)
+    warped = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTransformNode")
+    warped.SetAndObserveTransformToParent(warp)
+    images["t1"].SetAndObserveTransformNodeID(warped.GetID())
+    reading = user.analyze(t1=images["t1"])
+    assert [each.vcf_class for each in reading.result.vertebrae] == [each.vcf_class for each in expected.vertebrae]
+    assert reading.findings().views.aligned
+    assert position(reading.record.points, "L3 #1") == pytest.approx(
+        expected.landmarks["L3"][0] * (-1, -1, 1) + (0, 500, 0)
+    )
+
+
+def test_a_picture_and_its_mask_with_and_without_a_pixel_size(user, study, tmp_path):
+    t1 = sitk.GetArrayFromImage(sitk.ReadImage(study / "t1.nrrd"))[1]
+    mask = sitk.GetArrayFromImage(
+        label_map(study, dict.fromkeys(("L1", "L2", "L3", "L4", "L5"), 255), tmp_path / "mask.nrrd")
+    )[1]
+    Image.fromarray((255.0 * t1 / t1.max()).astype(np.uint8)).convert("RGB").save(
+        tmp_path / "slice.tif", dpi=(300, 300)
+    )
+    Image.fromarray(mask.astype(np.uint8)).save(tmp_path / "drawn.png")
+    files = {"t1": tmp_path / "slice.tif", "segmentation": tmp_path / "drawn.png"}
+    reading = user.analyze(**{role: load_picture(path) for role, path in files.items()})
+    assert_same_findings(reading.result, analyze(**files))
+    assert (row(reading.result, "L2").anterior_mm, row(reading.result, "L3").genant > 0) == (None, True)
+
+    reading = reopen_scene(user, tmp_path)
+    loss, points = row(reading.result, "L2").height_loss, reading.record.points
+    points.SetNthControlPointPositionWorld(
+        points.GetControlPointIndexByLabel("L2 #1"), (position(points, "L2 #1") + position(points, "L2 #4")) / 2
+    )
+    user.settle()
+    assert (row(reading.result, "L2").anterior_mm, row(reading.result, "L2").height_loss > loss + 0.2) == (None, True)
+
+    user.ui.pixelSizeBox.value = 0.7
+    user.click("analyze", confirm=True)
+    assert_same_findings(user.panel.reading.result, analyze(**files, pixel_size=0.7))
+
+
+@pytest.mark.parametrize("fault", ["axial", "blank"])
+def test_unsuitable_images_get_the_message_that_files_get(user, study, tmp_path, fault):
+    image = sitk.ReadImage(study / "t2.nrrd")
+    if fault == "axial":
+        image.SetDirection(np.eye(3).ravel())
+    sitk.WriteImage(image * 0 if fault == "blank" else image, tmp_path / "scan.nrrd")
+    with pytest.raises(InputError) as refusal:
+        analyze(t2=tmp_path / "scan.nrrd")
+    user.choose(t2=load_volume(tmp_path / "scan.nrrd"))
+    user.click("analyze")
+    assert (user.message, user.sees_findings) == (
+        str(refusal.value).replace(str(tmp_path / "scan.nrrd"), "scan"),
+        False,
+    )
+
+
+def test_slices_of_several_patients_that_slicer_has_stacked_are_refused(user, study, tmp_path):
+    for number in range(3):
+        sitk.WriteImage(sitk.ReadImage(study / "t2.nrrd")[:, :, 1:2], tmp_path / f"{number}.nrrd")
+    user.choose(t2=slicer.modules.volumes.logic().AddArchetypeVolume(str(tmp_path / "0.nrrd"), "scan", 0))
+    user.click("analyze")
+    assert "Single File" in user.message
+
+
+def test_a_studys_folder_opens_by_the_commands_own_reader(user, study, tmp_path):
+    for name in ("t1.nrrd", "t2.nrrd"):
+        shutil.copy(study / name, tmp_path)
+    user.click("openStudy", choose_folder=tmp_path)
+    assert_same_findings(user.panel.reading.result, analyze(tmp_path))
+    move_point(user.panel.reading.record.points, "L2 #1", down=9)
+    user.click("analyze", confirm=True)  # now from the nodes
+    assert_same_findings(user.panel.reading.result, analyze(tmp_path))
