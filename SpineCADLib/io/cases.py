@@ -56,6 +56,8 @@ def input_files(case: Case) -> list[Path]:
         with suppress(InputError, OSError):  # reading the case reports it
             if path == case.segmentation:
                 found += segmentation_files(path)
+            elif path in case.landmarks:
+                found += _landmark_files([path])
             else:
                 found += folders.study_files(path) if path.is_dir() else [path]
     detached = [path for path in found if files.has_ending(path, files.DETACHED) and path.is_file()]

@@ -88,11 +88,9 @@ def _from_folder(folder: Path) -> list[Case]:
             loose[folders.subject_of(entry)].append(entry)
         elif entry.is_file() and is_dicom(entry):
             slices.append(entry)
-    if slices and studies:
-        raise InputError(f"{folder} holds DICOM files beside its studies. Put each study in a folder of its own.")
-    if slices:
+    if slices and not studies and _are_one_study(slices):
         return [Case(default_name(folder), path=folder)]
-    cases = [Case(default_name(study), path=study) for study in studies]
+    cases = [Case(default_name(study), path=study) for study in sorted(studies + slices)]
     for subject, paths in loose.items():
         cases += _loose_cases(subject or default_name(folder), paths, folder)
     return _with_unique_names(cases)
@@ -105,13 +103,18 @@ def _holds_only_results(folder: Path) -> bool:
     )
 
 
+def _are_one_study(paths: list[Path]) -> bool:
+    """Loose DICOM files are a study's slices, unless each is a study of its own, as multi-frame files may be."""
+    from SpineCADLib.io.dicom.frames import study_uid
+
+    return len(paths) > 1 and len({study_uid(path) for path in paths[:2]}) == 1
+
+
 def _loose_cases(subject: str, paths: list[Path], folder: Path) -> list[Case]:
-    """Files that clash, like `a.nii` and `a.nrrd`, are a case each."""
-    try:
-        case = folders.case_of_files(subject, paths, folder)
-    except InputError:
-        return [Case(path.name, path=path) for path in paths if folders.field_of(path) in ("path", "t1", "t2")]
-    return [case]
+    """Images that differ only in their endings, like `a.nii` and `a.nrrd`, are a case each."""
+    if len(paths) > 1 and all(folders.field_of(path) == "path" for path in paths):
+        return [Case(path.name, path=path) for path in paths]
+    return [folders.case_of_files(subject, paths, folder)]
 
 
 def _with_unique_names(cases: list[Case]) -> list[Case]:

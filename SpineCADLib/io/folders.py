@@ -2,19 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from SpineCADLib.errors import InputError
 from SpineCADLib.io import files
 from SpineCADLib.io.dicom.sources import is_dicom
+from SpineCADLib.io.names import SEQUENCE
 from SpineCADLib.values.case import Case
 
-_SEQUENCE = re.compile(r"(?<![a-z])t([12])w?(?![\da-z])", re.I)
-_MASK = re.compile(r"(?<![a-z])(seg(-[a-z]+|mentation)?|ma?sks?|labels?|labelmap)(?![a-z-])", re.I)
+_MASK = re.compile(r"(?<![a-z])(seg(-[a-z]+|mentation)?|ma?sks?|labels?(?!-)|labelmap)(?![a-z])", re.I)
 _LANDMARKS = re.compile(r"(?<![a-z])landmarks?(?![a-z])", re.I)
-_UNSUITED = re.compile(r"(?<![a-z])(ax|axial|tra|cor|coronal|stir|fs|fatsat|post|gd|ce|loc|scout)(?![a-z])", re.I)
+_UNSUITED = {"ax", "axial", "tra", "cor", "coronal", "stir", "fs", "fatsat", "post", "gd", "ce", "loc", "scout"}
+_PREFERRED: tuple[Callable[[Path], bool], ...] = (
+    lambda path: not files.has_ending(path, files.PICTURES),
+    lambda path: "seg-vert_" in path.name,
+    lambda path: "2" in SEQUENCE.findall(path.name),
+)
 
 
 def field_of(path: Path) -> str | None:
@@ -25,14 +30,14 @@ def field_of(path: Path) -> str | None:
         return None
     if _MASK.search(path.name):
         return "segmentation"
-    sequences = set(_SEQUENCE.findall(files.stem(path)))
+    sequences = set(SEQUENCE.findall(files.stem(path)))
     return f"t{sequences.pop()}" if len(sequences) == 1 else "path"
 
 
 def subject_of(path: Path) -> str:
     """A file's name without the words that say what it holds."""
     name = files.stem(path)
-    for word in (_SEQUENCE, _MASK, _LANDMARKS):
+    for word in (SEQUENCE, _MASK, _LANDMARKS):
         name = word.sub("", name)
     return re.sub(r"([ ._-])[ ._-]+", r"\1", name).strip(" ._-")
 
@@ -57,7 +62,7 @@ def with_folder_opened(case: Case) -> tuple[Case, list[str]]:
     if not case.path or not case.path.is_dir():
         return case, []
     found = study_files(case.path)
-    if any(is_dicom(path) and not files.has_ending(path, ".zip") for path in found) or not any(map(field_of, found)):
+    if not _is_plain(found):
         return case, []
     inner = case_of_files(case.name, found, case.path)
     opened = replace(
@@ -72,27 +77,34 @@ def with_folder_opened(case: Case) -> tuple[Case, list[str]]:
     return opened, [f"Read from the folder: {', '.join(path.name for path in used if path in found and path)}."]
 
 
+def _is_plain(found: list[Path]) -> bool:
+    """DICOM files come before images that lie among them, and a zip file comes before pictures."""
+    zipped = any(files.has_ending(path, ".zip") for path in found)
+    plain = any(field_of(path) and not (zipped and files.has_ending(path, files.PICTURES)) for path in found)
+    return plain and not any(is_dicom(path) for path in found if not files.has_ending(path, ".zip"))
+
+
 def case_of_files(name: str, paths: Iterable[Path], source: Path) -> Case:
     by_field = defaultdict(list)
-    for path in paths:
-        by_field[field_of(path)].append(path)
-    if by_field["t1"] or by_field["t2"]:
-        by_field["path"] = []
-    by_field["segmentation"] = [path for path in by_field["segmentation"] if "seg-vert_" in path.name] or by_field[
-        "segmentation"
-    ]
-
-    def only(field: str) -> Path | None:
-        found = by_field[field]
-        found = [path for path in found if not files.has_ending(path, files.PICTURES)] or found
-        if len(found) > 1 or field in ("t1", "t2"):
-            found = [path for path in found if not _UNSUITED.search(path.name)]
+    for file in paths:
+        by_field[field_of(file)].append(file)
+    images = by_field["t1"] + by_field["t2"] or by_field["path"]
+    # A word that every image has is part of the subject's name.
+    unsuited = _UNSUITED - set.intersection(*(set(files.words(path.name)) for path in images), set(_UNSUITED))
+    chosen = {}
+    for field in ("path", "t1", "t2", "segmentation"):
+        found = [path for path in by_field[field] if unsuited.isdisjoint(files.words(path.name))]
+        for preferred in _PREFERRED:
+            found = list(filter(preferred, found)) or found
+        if field == "path" and images != by_field["path"]:
+            continue
         if len(found) > 1:
             raise InputError(
                 f"{source} holds several files that could be the {'image' if field == 'path' else field}, such as "
                 f"{found[0].name} and {found[1].name}. Name the files to use with --t1, --t2 and --segmentation, "
                 "or in a cohort table."
             )
-        return found[0] if found else None
-
-    return Case(name, "", only("path"), only("t1"), only("t2"), only("segmentation"), tuple(by_field["landmarks"]))
+        if found:
+            chosen[field] = found[0]
+    path, t1, t2, segmentation = map(chosen.get, ("path", "t1", "t2", "segmentation"))
+    return Case(name, "", path, t1, t2, segmentation, tuple(by_field["landmarks"]))

@@ -63,7 +63,8 @@ def read_labels(path: Path | str, target: str, case_names: Iterable[str]) -> Lab
     for name in sorted(names):
         alike[_loosely(name)].append(name)
     classes: dict[tuple[str, str], str] = {}
-    lines, unmatched = {}, {}
+    lines: dict[tuple[str, str], int] = {}
+    unmatched = []
     for row in read_table(Path(path), _COLUMNS[target], [("case",), ("level",), _CLASS_COLUMNS[target]]):
         label = _class(row, "finding", _FINDINGS) if target == "herniation" else _vcf_class(row)
         if not label:
@@ -75,13 +76,13 @@ def read_labels(path: Path | str, target: str, case_names: Iterable[str]) -> Lab
         if len(cases) > 1:
             raise row.error(f"'{row['case']}' could be the case {' or '.join(cases)}. Spell it as the cohort does.")
         if not cases:
-            unmatched[row["case"]] = None
+            unmatched.append(row["case"])
             continue
         for key in ((cases[0], level) for level in levels):
             if classes.setdefault(key, label) != label:
                 raise row.error(f"{key[1]} of case {key[0]} is {label} here, but {classes[key]} in row {lines[key]}.")
             lines[key] = row.line
-    return Labels(classes, list(unmatched))
+    return Labels(classes, list(dict.fromkeys(unmatched)))
 
 
 def _loosely(name: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from SpineCADLib import anatomy
 from SpineCADLib.errors import InputError
 from SpineCADLib.geometry import Points
+from SpineCADLib.io.names import level_in
 from SpineCADLib.io.point_order import in_koh_order
 from SpineCADLib.values.landmarks import BODY_POINTS, ROI_POINTS, disc_list, level_of, roi_list
 
@@ -64,14 +65,7 @@ def landmarks_from_points(lists: Iterable[PointList]) -> tuple[dict[str, Points]
 
 
 def _list_name(text: str) -> str | None:
-    # T1 and T2 are sequences here, unless nothing else is said.
-    text = re.sub(r"(?i)roi|dis[ck]", r" \g<0> ", text)
-    plain = (
-        text
-        if re.fullmatch(r"(?i)[\W_t\d]+(roi|dis[ck])?\s*", text)
-        else re.sub(r"(?i)(?<![a-z\d])t[12](?![\d-])", "", text)
-    )
-    level = anatomy.parse_level(plain)
+    level = level_in(re.sub(r"(?i)roi|dis[ck]", r" \g<0> ", text))
     if level and anatomy.is_disc(level):
         return roi_list(level) if "roi" in text.lower() else disc_list(level)
     return None if re.search(r"(?i)roi|dis[ck]", text) else level
@@ -86,7 +80,7 @@ def _assign(source: PointList) -> list[tuple[str | None, int | None]]:
         (labelled,) = named
         if level_of(labelled) == level_of(shared) and shared == roi_list(level_of(shared)):
             return [(shared, number) for _, number in read]
-        if labelled != shared and anatomy.is_body(labelled) and anatomy.is_body(shared):
+        if labelled != shared and anatomy.is_body(labelled) and anatomy.is_body(shared) and shared not in ("T1", "T2"):
             raise InputError(f"The landmarks '{source.name}' are labelled {labelled}. Rename the list or its points.")
     return [(name or (shared if len(named) < 2 else None), number) for name, number in read]
 

@@ -18,6 +18,8 @@ from SpineCADLib.io.schemes import Scheme
 
 _SAMPLES = 20_000
 _CERVICAL_PITCH_MM = 21
+_S1_TAPER = 0.86
+"""The depth of a body's lower half against its upper half is about 0.81 for S1 and 0.96 for L5."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ def recognise(
     tool = tool and schemes.parse_tool(tool)
     if tool:
         scheme = _chosen(tool, regions)
-    elif len(regions) == 1 or (numbered_freely and not _columns(regions) and not _has_discs(regions)):
+    elif _is_binary(regions) or (numbered_freely and not _columns(regions) and not _has_discs(regions)):
         scheme = schemes.UNNAMED
     else:
         scheme = _recognised(regions, grid, source)
@@ -70,6 +72,11 @@ def _measure(labels: NDArray[Any], grid: Grid) -> dict[int, Region]:
     return regions
 
 
+def _is_binary(regions: Regions) -> bool:
+    """One value gives no level, unless it is on one body and only ever means a lumbar one."""
+    return len(regions) == 1 and bool(_columns(regions) or regions.keys().isdisjoint([*range(20, 26), *range(41, 47)]))
+
+
 def _chosen(tool: str, regions: Regions) -> Scheme:
     """The tool's scheme that suits the map best. The user's word stands even if none fits."""
     own = [scheme for scheme in (*schemes.SCHEMES, schemes.UNNAMED) if scheme.tool == tool]
@@ -79,6 +86,8 @@ def _chosen(tool: str, regions: Regions) -> Scheme:
 
 def _recognised(regions: Regions, grid: Grid, source: object) -> Scheme:
     fitting = [scheme for scheme in schemes.SCHEMES if _fits(scheme, regions)]
+    if len(regions) == 1:
+        return schemes.VERSE if schemes.VERSE in fitting else schemes.TOTALSPINESEG
     if schemes.SPINEPS in fitting and _counts_from_top(regions) and not (grid.sized and _is_neck(regions)):
         return schemes.SPINEPS_UNLABELLED
     if schemes.VERTEBRAE_MR in fitting and _starts_with_sacrum(regions):
@@ -192,7 +201,7 @@ def _is_neck(regions: Regions) -> bool:
 
 
 def _starts_with_sacrum(regions: Regions) -> bool:
-    """Whether value 1 is much longer than a vertebra, or narrows towards the feet as S1 does."""
+    """Whether value 1 is much longer than a vertebra, or is low and narrows towards the feet as S1 does."""
     if not {1, 2, 3} <= regions.keys():
         return False
     if regions[1].height > 1.5 * max(regions[2].height, regions[3].height):
@@ -200,7 +209,10 @@ def _starts_with_sacrum(regions: Regions) -> bool:
     down = unit(regions[1].points.mean(axis=0) - regions[2].points.mean(axis=0))
     along, across = regions[1].points @ down, regions[1].points @ downward(down)
     upper, lower = along < np.median(along), along > np.median(along)
-    return bool(upper.any() and lower.any() and across[lower].std() < 0.8 * across[upper].std())
+    if not (upper.any() and lower.any()):
+        return False
+    limit = min(_S1_TAPER, 0.82 * regions[2].height / regions[1].height)
+    return bool(across[lower].std() < limit * across[upper].std())
 
 
 def _listed(values: list[int]) -> str:

@@ -43,6 +43,7 @@ SPIDER = Scheme(
     "spider",
     f"SPIDER's labels, {_SPIDER_LEVELS}",
     _count(1, _BODIES_UP) | {25: LEFT_OUT, 100: CANAL} | _count(101, _BODIES_UP) | _count(201, _DISCS_UP),
+    marks=(1, 100, *range(201, 225)),
 )
 VERTEBRAE_MR = Scheme("totalsegmentator", "TotalSegmentator's vertebrae_mr labels", _count(1, (SACRUM, *_BODIES_UP)))
 VERSE = Scheme("verse", "VerSe's labels, which SPINEPS uses too", _VERSE)

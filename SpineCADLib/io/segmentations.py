@@ -14,6 +14,7 @@ from SpineCADLib.errors import InputError
 from SpineCADLib.geometry import Grid
 from SpineCADLib.io import files, schemes
 from SpineCADLib.io.images import grid_with_pixel_size, read_volume
+from SpineCADLib.io.names import structure_of_file
 from SpineCADLib.io.seg_nrrd import OFFSET_FIELD, segments_in, write_segmentation
 from SpineCADLib.io.segments import Segment, merged, outlines_from_segments, segment_name
 from SpineCADLib.io.volume import Volume, lies_flat
@@ -30,7 +31,7 @@ def segmentation_files(path: Path) -> list[Path]:
     if path.is_dir():
         images = [file for file in sorted(path.iterdir()) if files.has_ending(file, files.IMAGES)]
         images = [file for file in images if not files.is_hidden(file.name)]
-        return [file for file in images if _name_of_mask(file)] or _only_map(images)
+        return [file for file in images if structure_of_file(file)] or _only_map(images)
     kinds = [path.with_name(_SPINEPS_FILE.sub(f"seg-{kind}", path.name)) for kind in ("vert", "spine", "subreg")]
     if path in kinds and kinds[0] != kinds[1] and kinds[0].exists():
         parts = [path] if path != kinds[0] else [file for file in kinds[1:] if file.exists()]
@@ -82,8 +83,9 @@ def outlines_from_volume(
         raise files.damaged(path, "its list of segments can't be read") from error
     if volume.channels[0].size == 1 or not volume.channels.any():  # Slicer saves no segments as one voxel
         raise InputError(f"{path} is empty: nothing is outlined in it.")
+    notes: list[str] = []
     if segments:
-        layers, notes = [_whole_numbers(layer, path) for layer in volume.channels], []
+        layers = [_whole_numbers(layer, path) for layer in volume.channels]
     else:
         layers = [_label_map(volume, path)]
         segments, notes = _segments_of_map(layers[0], volume, path, scheme)
@@ -110,18 +112,16 @@ def _label_map(volume: Volume, path: Path) -> NDArray[Any]:
 def _whole_numbers(values: NDArray[Any], path: Path) -> NDArray[Any]:
     if values.dtype in (np.uint8, np.uint16):
         return values
-    if values.dtype.kind == "f":
-        values = np.nan_to_num(values)
-    if values.min() > -0.5 and values.max() <= np.iinfo(np.uint16).max:
-        if values.dtype.kind != "f":
-            return values.astype(np.uint16)
-        rounded = np.rint(values)
-        if np.abs(values - rounded).max() < 0.05:
-            return rounded.astype(np.uint16)
-    raise InputError(
-        f"{path} is not a label map: its values are not whole numbers from 0 to 65535. If it was resampled, "
-        "do that again with nearest-neighbour interpolation."
-    )
+    whole = np.empty(values.shape, np.uint16)
+    for result, plane in zip(whole, values, strict=True):
+        plane = np.nan_to_num(plane)
+        result[...] = np.rint(np.clip(plane.astype(np.float32), 0, np.iinfo(np.uint16).max))
+        if np.abs(plane - result.astype(np.float32)).max() > 0.05:
+            raise InputError(
+                f"{path} is not a label map: its values are not whole numbers from 0 to 65535. If it was resampled, "
+                "do that again with nearest-neighbour interpolation."
+            )
+    return whole
 
 
 def _segments_of_map(
@@ -133,18 +133,9 @@ def _segments_of_map(
     if not scheme and any(map(segment_name, volume.label_names.values())):
         note = "Segmentation: the labels are named in the file's header, as TotalSegmentator does."
         return [Segment(volume.label_names.get(value, ""), value=value) for value in values], [note]
-    if not scheme and len(values) == 1 and (name := _name_of_mask(path)):
+    if not scheme and len(values) == 1 and (name := structure_of_file(path)):
         return [Segment(name, value=values[0])], [f"Segmentation: one mask, taken as {name} from the file's name."]
     return [Segment(value=value) for value in values], []
-
-
-def _name_of_mask(path: Path) -> str | None:
-    """What a file's name says that it outlines. In `s1_t2_mask`, those are a subject and a sequence."""
-    words = files.words(files.stem(path))
-    name = segment_name(files.stem(path))
-    if name and anatomy.is_body(name) and not name.startswith("L") and not {"vertebrae", "sacrum"} & set(words):
-        return name if len(words) == 1 and name not in ("T1", "T2") else None
-    return name
 
 
 def _place(

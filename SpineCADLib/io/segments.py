@@ -12,24 +12,23 @@ from SpineCADLib import anatomy
 from SpineCADLib.anatomy import CANAL, SACRUM, UNNAMED_BODIES, UNNAMED_DISCS
 from SpineCADLib.errors import InputError
 from SpineCADLib.geometry import Grid, to_sagittal
-from SpineCADLib.io.files import words
+from SpineCADLib.io.names import is_other_part, structure_in
 from SpineCADLib.io.recognition import recognise
-from SpineCADLib.io.schemes import UNNAMED
 from SpineCADLib.values.outlines import Outlines
 
 TERMINOLOGY = "SpineCAD"
 """The name of the terminology that the extension ships."""
 
+_MAX_VALUE = np.iinfo(np.uint16).max
 _NAME_OF_CODE = {code: name for name, (code, _) in anatomy.SNOMED.items()} | {
     "54735007": SACRUM,
     "75782005": "L5-S1",
     "2748008": CANAL,
     "3572006": UNNAMED_BODIES,
 }
-_CANAL = re.compile(r"\b(spinal ?)?(canal|cord)\b|\b(thecal|dural)\b")
-_DISC = re.compile(r"\b(dis[ck]s?|ivds?|intervertebral)\b")
-_BODY = re.compile(r"\b(vertebra[els]?|vb|bodies)\b")
-_OTHER_PART = re.compile(r"\b(arch|pedic|lamina|process|spinous|facet|endplate|nerve|root|rib|foram|roi\b|screw|cage)")
+_PLAIN_NAME = re.compile(
+    r"(segment|segmentation|label|mask|bone|body|fracture|fractured|vcf|benign|malignant|normal|[\W\d_])*", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -53,30 +52,13 @@ def segment_name(name: str, terminology_entry: str = "") -> str | None:
 
     A level in the name outranks the code, because renaming a segment in Slicer leaves its old code in place.
     """
-    spoken = _name_from_text(name)
+    spoken = structure_in(name)
     if spoken and spoken not in (UNNAMED_BODIES, UNNAMED_DISCS):
         return spoken
-    if _OTHER_PART.search(" ".join(words(name))):
+    if is_other_part(name):
         return None
     types = [part.split("^") for part in terminology_entry.split("~")[2:3] if part.count("^") == 2]
-    return next((_NAME_OF_CODE.get(code) or _name_from_text(meaning) for _, code, meaning in types), None) or spoken
-
-
-def _name_from_text(text: str) -> str | None:
-    spaced = " ".join(words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)))
-    level = anatomy.parse_level(text) or anatomy.parse_level(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", text))
-    if _OTHER_PART.search(spaced):
-        return None
-    if _CANAL.search(spaced):
-        return CANAL
-    if level and anatomy.is_disc(level):
-        return level
-    if _DISC.search(spaced):  # a disc that is called after one body lies below that body
-        below = dict(zip(anatomy.USUAL_BODIES, anatomy.USUAL_BODIES[1:], strict=False)).get(level or "")
-        return anatomy.disc_between(level, below) if level and below else UNNAMED_DISCS
-    if level in ("T1", "T2") and spaced != level.lower() and "vertebra" not in spaced:
-        level = None  # the sequence, as in `mask_T2`
-    return level or (SACRUM if "sacrum" in spaced else UNNAMED_BODIES if _BODY.search(spaced) else None)
+    return next((_NAME_OF_CODE.get(code) or structure_in(meaning) for _, code, meaning in types), None) or spoken
 
 
 def outlines_from_segments(
@@ -116,14 +98,19 @@ def merged(first: Outlines, second: Outlines) -> Outlines:
 def _names_from_values(
     layers: Sequence[NDArray[Any]], segments: Sequence[Segment], grid: Grid, source: object, scheme: str | None
 ) -> tuple[dict[Segment, str | None], list[str]]:
-    values = [segment.value for segment in segments]
-    if len(set(values)) < len(values):
-        return dict.fromkeys(segments, UNNAMED_BODIES), [f"Segmentation: {UNNAMED.title}."]
-    labels = layers[0] if len(layers) == 1 else np.max(layers, axis=0)
     # Slicer numbers new segments in the order that they are drawn, which says nothing of their levels.
+    values = [segment.value for segment in segments]
     drawn = any(segment.name for segment in segments) and max(values) < 2 * len(values) + 5
-    by_value, note = recognise(labels, grid, source, scheme, numbered_freely=drawn)
-    return {segment: by_value.get(segment.value) for segment in segments}, [note]
+    if drawn and not scheme and not all(_PLAIN_NAME.fullmatch(segment.name) for segment in segments):
+        raise InputError(
+            f"No segment of {source} is named like L4, L4-L5 or canal (the first is '{segments[0].name}'). "
+            "Rename them, or give --scheme unnamed if each is a vertebra."
+        )
+    if len(set(values)) < len(values):
+        values = list(range(1, len(values) + 1))
+    numbers = dict(zip(segments, values, strict=True))
+    by_value, note = recognise(_renumbered(layers, numbers), grid, source, scheme, numbered_freely=drawn)
+    return {segment: by_value.get(number) for segment, number in numbers.items()}, [note]
 
 
 def _notes_on_names(names: Mapping[Segment, str | None]) -> list[str]:
@@ -141,16 +128,23 @@ def _notes_on_names(names: Mapping[Segment, str | None]) -> list[str]:
 def _paint(layers: Sequence[NDArray[Any]], names: Mapping[Segment, str], grid: Grid) -> Outlines:
     """Number the names so that the higher one wins where layers overlap."""
     ranked = _weakest_first(set(names.values()))
-    labels = np.zeros(grid.shape, np.uint8)
+    return Outlines(
+        _renumbered(layers, {segment: ranked.index(name) + 1 for segment, name in names.items()}), grid, ranked
+    )
+
+
+def _renumbered(layers: Sequence[NDArray[Any]], numbers: Mapping[Segment, int]) -> NDArray[Any]:
+    """One layer, with each segment's new number."""
+    labels = np.zeros(layers[0].shape, np.min_scalar_type(max(numbers.values(), default=0)))
     for index, layer in enumerate(layers):
-        table = np.zeros(np.iinfo(np.uint16).max + 1, np.uint8)
-        for segment, name in names.items():
-            if segment.layer == index and 0 < segment.value < len(table):
-                table[segment.value] = ranked.index(name) + 1
+        table = np.zeros(_MAX_VALUE + 1, labels.dtype)
+        for segment, number in numbers.items():
+            if segment.layer == index and 0 < segment.value <= _MAX_VALUE:
+                table[segment.value] = number
         for painted, plane in zip(labels, layer, strict=True):  # by slice: indexing takes 8 bytes a voxel
             if plane.any():
                 np.maximum(painted, table.take(plane), out=painted)
-    return Outlines(labels, grid, ranked)
+    return labels
 
 
 def _weakest_first(names: set[str]) -> tuple[str, ...]:

@@ -60,6 +60,8 @@ def read_table(path: Path, columns: Columns, required: Sequence[Sequence[str]]) 
 def _splittings(path: Path) -> Iterator[Iterator[Sequence[str]]]:
     """The lines split at each separator in turn. The right one is that which reveals the headings."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError(f"{path} is not text in UTF-8. {_SAVE_AS}")
     return (csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True) for separator in ",;\t|")
 
 

@@ -17,9 +17,10 @@ _ROLES = {
     Weighting.STIR: "t2",
 }
 _LUMBAR = re.compile(r"lumb|\b(ls? ?spine|lws|lss?)\b")
-_ELSEWHERE = re.compile(r"cervi|thora|dorsal|brain|head|knee|\b([ct] ?spine|[hb]ws)\b")
+_ELSEWHERE = re.compile(r"cervi|thora|dorsal|brain|head|knee|sacr|coccy|\b([ct] ?spine|[hb]ws)\b")
 _OTHER_STATION_MM = 100
 _MAX_LISTED = 12
+_MOST_THICK_SLICES = 40
 
 
 def choose(stacks: Sequence[Stack], source: object, series: Sequence[str], role: str | None) -> dict[str, Stack]:
@@ -39,7 +40,7 @@ def choose(stacks: Sequence[Stack], source: object, series: Sequence[str], role:
         chosen = {}
         for field in ("t2", "t1", "unsorted"):
             suited = [stack for stack in offered if _role(stack) == field]
-            if suited and not (field == "unsorted" and chosen):
+            if suited and len(chosen) < 2:
                 chosen[field] = _best([stack for stack in suited if stack in plain] or suited)
     if not chosen:
         raise InputError(
@@ -111,17 +112,21 @@ def _region(stack: Stack) -> int:
 
 
 def _best(stacks: Sequence[Stack]) -> Stack:
-    """The lowest station of a whole spine; then an acquired sagittal stack; then the latest, which is a retake."""
+    """Of the full stacks, the lowest station of the spine; then the one that is most like a routine series."""
     most = max(len(stack.frames) for stack in stacks)
     full = [stack for stack in stacks if len(stack.frames) >= min(0.75 * most, 9)]
     lowest = min(stack.height for stack in full)
-    return max(
-        (stack for stack in full if stack.height < lowest + _OTHER_STATION_MM),
-        key=lambda stack: (
-            stack.plane == "sagittal",
-            "DERIVED" not in stack.header.text("ImageType"),
-            int(stack.number),
-            len(stack.frames),
-            stack.header.number("EchoTime", "EffectiveEchoTime") * (1 if stack.weighting is Weighting.T2 else -1),
-        ),
+    return max((stack for stack in full if stack.height < lowest + _OTHER_STATION_MM), key=_merit)
+
+
+def _merit(stack: Stack) -> tuple[float, ...]:
+    """A later T2 is a retake, but a later T1 may have had contrast without saying so."""
+    later = 1 if stack.weighting is Weighting.T2 else -1
+    return (
+        stack.plane == "sagittal",
+        "DERIVED" not in stack.header.text("ImageType"),
+        len(stack.frames) <= _MOST_THICK_SLICES,
+        len(stack.frames),
+        later * int(stack.number),
+        later * stack.header.number("EchoTime", "EffectiveEchoTime"),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from pydicom.datadict import keyword_dict
 from pydicom.multival import MultiValue
 
 from SpineCADLib.geometry import Points, unit
-from SpineCADLib.io.dicom.sources import Source
+from SpineCADLib.io.dicom.sources import Source, file_source
 
 _MACROS = (
     "PixelMeasuresSequence",
@@ -80,6 +81,11 @@ def read_frames(source: Source) -> list[Frame]:
         return [_frame(source, index, header) for index, header in enumerate(_headers(dataset))]
     except Exception:  # pydicom raises many kinds on a damaged file. A slice that is lost is reported as missing.
         return []
+
+
+def study_uid(path: Path) -> str:
+    frames = read_frames(file_source(path))
+    return frames[0].header.text("StudyInstanceUID") if frames else ""
 
 
 def _headers(dataset: pydicom.Dataset) -> Iterator[Header]:

@@ -18,8 +18,10 @@ from SpineCADLib.io.dicom.stacks import Stack
 from SpineCADLib.io.native import captured_stderr
 from SpineCADLib.io.volume import MAX_BYTES, check_size
 
-_PIXEL_FIELDS = ("SamplesPerPixel", "PlanarConfiguration", "NumberOfFrames", "Rows", "Columns", "BitsAllocated")
-_PIXEL_FIELDS += ("BitsStored", "HighBit", "PixelRepresentation", "PhotometricInterpretation", "PixelData")
+_PIXEL_FIELDS = (
+    *("SamplesPerPixel", "PlanarConfiguration", "NumberOfFrames", "Rows", "Columns", "BitsAllocated"),
+    *("BitsStored", "HighBit", "PixelRepresentation", "PhotometricInterpretation", "PixelData"),
+)
 
 
 def read_voxels(stack: Stack, grid: Grid, slots: list[int]) -> NDArray[Any]:

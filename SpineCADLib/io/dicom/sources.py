@@ -28,13 +28,13 @@ def is_dicom(path: Path) -> bool:
     """Whether a file is a DICOM file or a zip file, which may hold some."""
     if files.has_ending(path, ".zip"):
         return True
-    return not files.has_ending(path, _OTHER_FORMATS) and _starts_as_dicom(_file_source(path))
+    return not files.has_ending(path, _OTHER_FORMATS) and _starts_as_dicom(file_source(path))
 
 
 def dicom_sources(path: Path, open_files: ExitStack) -> Iterator[Source]:
     for file in filter(is_dicom, files.files_under(path) if path.is_dir() else [path]):
         if not files.has_ending(file, ".zip"):
-            yield _file_source(file)
+            yield file_source(file)
             continue
         try:
             yield from filter(_starts_as_dicom, _members(open_files.enter_context(zipfile.ZipFile(file)), file))
@@ -44,8 +44,8 @@ def dicom_sources(path: Path, open_files: ExitStack) -> Iterator[Source]:
             raise InputError(f"{file} has a password or an unusual compression. Unpack it first.") from error
 
 
-def _file_source(path: Path) -> Source:
-    return Source(path.name, path.stat().st_size, partial(path.open, "rb"))
+def file_source(path: Path) -> Source:
+    return Source(path.name, path.stat().st_size, lambda: path.open("rb"))
 
 
 def _members(archive: zipfile.ZipFile, path: Path) -> Iterator[Source]:

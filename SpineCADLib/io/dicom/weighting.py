@@ -24,7 +24,8 @@ _STIR = re.compile(r"stir|\btirm\b")
 _SUPPRESSED = re.compile(
     r"(\b|(?<=t[12])|(?<=t[12]w))(s?fs|fat ?sat|fatsupp?|spair|spir|chess|water|fat)\b|dixon.* [wf]$"
 )
-_ENHANCED = re.compile(r"\+ ?c\b|\bc ?\+|\b(gd|gad\w*|post|ce|km|contrast|c\+|fs ?c)\b|post ?(gad|con|gd)")
+_UNSUPPRESSED = re.compile(r"\b(no|non|without|wo)[ -]?(fs|fat ?sat)\b")
+_ENHANCED = re.compile(r"\+ ?c\b|\bc ?\+|\b(gd|gad\w*|post(?! ?op)|ce|km|contrast|c\+|fs ?c)\b|post ?(gad|con|gd)")
 _PLAIN = re.compile(r"\b(pre|non|no|without|wo)\b")
 _NO_AGENT = ("", "no", "none", "n", "0", "n a", "na")
 _OTHER = re.compile(r"\b(dwi|diff\w*|adc|myelo\w*|pd|pdw|medic|merge|map|mip|sub|subtraction|opp|out ?(of )?phase)\b")
@@ -37,7 +38,7 @@ def description(header: Header) -> str:
 
 
 def weighting(header: Header) -> Weighting:
-    raw = description(header).lower().replace("_", " ")
+    raw = _UNSUPPRESSED.sub("", description(header).lower().replace("_", " "))
     said = " ".join(words(raw))
     image_type = {str(value).lower() for value in header.values("FrameType", "ImageType")}
     inversion = header.number("InversionTime", "InversionTimes")
@@ -71,7 +72,7 @@ def _by_timing(header: Header, inversion: float) -> Weighting | None:
     if repetition < 100:  # a fast gradient echo, which is a localiser unless it is said to be T1
         return Weighting.T1 if "t1" in description(header).lower() else Weighting.OTHER
     if echo >= 60:
-        return Weighting.T2 if repetition >= 900 and inversion < 1500 else Weighting.OTHER
+        return Weighting.T2 if repetition >= 900 and echo <= 350 and inversion < 1500 else Weighting.OTHER
     if repetition <= 1100 or 500 <= inversion <= 1400:
         return Weighting.T1
     return Weighting.T1 if _by_words(description(header).lower()) is Weighting.T1 else Weighting.OTHER

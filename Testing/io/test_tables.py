@@ -1,0 +1,168 @@
+import csv
+
+import openpyxl
+import pytest
+
+from SpineCADLib.errors import InputError
+from SpineCADLib.io.cases import read_cohort
+from SpineCADLib.io.labels import read_labels
+from SpineCADLib.values.case import Case
+
+
+def as_text(separator, encoding="utf-8", above=""):
+    def write(stem, rows):
+        with (path := stem.with_suffix(".csv")).open("w", encoding=encoding, newline="") as file:
+            file.write(above)
+            csv.writer(file, delimiter=separator).writerows(rows)
+        return path
+
+    return write
+
+
+def as_workbook(stem, rows):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet()
+    for row in [["Lumbar study"], [], *rows]:
+        sheet.append([None, *(int(cell) if cell.isdigit() else cell for cell in row)])
+        for cell, text in zip(sheet[sheet.max_row][1:], row, strict=False):
+            cell.number_format = "0" * len(text) if text.isdigit() else "General"
+    book.save(path := stem.with_suffix(".xlsx"))
+    return path
+
+
+def untidy(stem, rows):
+    headings, *rest = rows
+    shouted = [f" {heading.upper().replace('_', ' ')} " for heading in headings]
+    return as_text(",")(stem, [shouted, [], *([f" {cell}\u00a0" for cell in row] for row in rest), [""] * 3, shouted])
+
+
+SAVERS = {
+    "plain": as_text(","),
+    "semicolons and BOM": as_text(";", "utf-8-sig"),
+    "tabs": as_text("\t"),
+    "title": as_text(";", above="sep=;\nCases, 2024;;\n;;\n"),
+    "workbook": as_workbook,
+    "untidy": untidy,
+}
+
+
+@pytest.mark.parametrize("saver", SAVERS)
+def test_a_cohort_however_it_is_saved(tmp_path, saver):
+    rows = [
+        ["case", "patient", "t2", "landmarks", "series", "pixel_size", "remark"],
+        ["0007", "Müller", r"scans\7.nrrd", "L4.mrk.json; L5.fcsv, L4-L5 ROI.fcsv", "", "0,7", "a, b; c"],
+        ["'=1+1", "", "absent.nii", "", "3, 4", "", ""],
+        ["'=1+1", "", "absent.nii", "", "3, 4", "", "the same again"],
+    ]
+    points = tuple(tmp_path / name for name in ("L4.mrk.json", "L5.fcsv", "L4-L5 ROI.fcsv"))
+    assert read_cohort(SAVERS[saver](tmp_path / "cohort", rows)) == [
+        Case("0007", "Müller", t2=tmp_path / "scans" / "7.nrrd", landmarks=points, pixel_size=0.7),
+        Case("=1+1", t2=tmp_path / "absent.nii", series=("3", "4")),
+    ]
+
+
+@pytest.mark.parametrize("saver", SAVERS)
+def test_labels_however_they_are_saved(tmp_path, saver):
+    rows = [
+        ["case", "level", "finding"],
+        ["7", "L4/L5", "Y"],
+        ["0007", "l5-s1", "Mild bulge"],
+        ["ABC", "L3/4", "0"],
+        ["abc", "L4-5", "1"],
+        ["abc", "L2-L3", "unknown"],
+        ["abc", "L1-L2", ""],
+        ["'-x", "L1-L2", "bulge"],
+        ["99", "L4-L5", "no"],
+    ]
+    labels = read_labels(SAVERS[saver](tmp_path / "labels", rows), "herniation", ["0007", "abc", "-x"])
+    assert labels.classes == {
+        ("0007", "L4-L5"): "herniation",
+        ("0007", "L5-S1"): "mild_bulge",
+        ("abc", "L3-L4"): "normal",
+        ("abc", "L4-L5"): "herniation",
+        ("-x", "L1-L2"): "bulge",
+    }
+    assert labels.unmatched == ["99"]
+
+
+def labels_of(tmp_path, text, target="vcf", cases=("1", "2")):
+    (tmp_path / "labels.csv").write_text(text)
+    return read_labels(tmp_path / "labels.csv", target, cases).classes
+
+
+def test_fractured_and_cause_columns(tmp_path):
+    found = labels_of(tmp_path, "case,level,fractured,cause\n1,L1,0,\n1,L2,1,benign\n1,L3,yes,unstated\n")
+    assert found == {("1", "L1"): "normal", ("1", "L2"): "benign", ("1", "L3"): "fractured"}
+
+
+def test_a_workbook_with_several_fractured_bodies_in_a_cell(tmp_path):
+    rows = [
+        ["Patient ID", "Age", "Class", "Segmented Vertebra"],
+        ["1", "70", "Malignant", "T12-L2, L4"],
+        ["2", "81", "Benign VCF", "L1 and 3"],
+    ]
+    found = read_labels(as_workbook(tmp_path / "labels", rows), "vcf", ["001", "002"]).classes
+    assert found == {("001", level): "malignant" for level in ("T12", "L1", "L2", "L4")} | {
+        ("002", level): "benign" for level in ("L1", "L3")
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "cause"),
+    [
+        (
+            "case,level,vcf_class\n1,L1,benign\n01,l1,normal",
+            "vcf",
+            "row 3: L1 of case 1 is normal here, but benign in row 2",
+        ),
+        ("case,level,vcf_class\n1,L1,bening", "vcf", "row 2: 'bening' is not a vcf_class"),
+        ("case,level,class\n1,L1,1", "vcf", "'1' is not a vcf_class"),
+        ("case,level,vcf_class\n1,L9,benign", "vcf", "'L9' is not a vertebra"),
+        ("case,level,vcf_class\n,L1,benign", "vcf", "the case is empty"),
+        ("case,level,finding\n1,L4,yes", "herniation", "'L4' is not a disc"),
+        ("case,level,finding,Finding\n1,L4-L5,yes,no", "herniation", "two columns are headed 'finding'"),
+        (
+            "case,level,vcf_class\n1,L1,benign",
+            "herniation",
+            "no row of headings with these columns: case; level; finding",
+        ),
+    ],
+)
+def test_labels_that_cannot_be_trusted(tmp_path, text, target, cause):
+    with pytest.raises(InputError, match=cause):
+        labels_of(tmp_path, text, target)
+
+
+def test_a_label_that_fits_two_cases(tmp_path):
+    with pytest.raises(InputError, match="'7' could be the case 007 or 07"):
+        labels_of(tmp_path, "case,level,vcf_class\n7,L1,benign", cases=["07", "007"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", b"case,t2\n1,a.nii\n1,b.nii", "row 3: the case '1' is in row 2 too"),
+        ("a.csv", b"case,t2,pixel_size\n1,a.png,fine", "row 2: The pixel size 'fine'"),
+        ("a.csv", b"case,t2\nM\xfcller,a.nii", "row 2: the text is not in UTF-8"),
+        ("a.csv", "case,t2\n1,a.nii".encode("utf-16"), "CSV UTF-8"),
+        ("a.csv", b"case,t2\n", "holds no cases"),
+        ("a.csv", b"", "is empty"),
+        ("a.xlsx", b"PK\x03\x04", "can't be read as a table"),
+        ("a.xls", b"\xd0\xcf", "Save it as .xlsx"),
+    ],
+)
+def test_cohorts_that_cannot_be_read(tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read_cohort(tmp_path / name)
+
+
+def test_the_real_tables(data):
+    names = [case.name for case in read_cohort(data / "sudirman/cases.csv")]
+    assert len(names) == 404
+    assert (
+        list(read_labels(data / "sudirman/discs.csv", "herniation", names).classes.values()).count("herniation") == 123
+    )
+    bodies = read_labels(data / "sudirman/vertebrae.csv", "vcf", names).classes
+    assert (bodies["0020", "T12"], bodies["0091", "L2"], bodies["0410", "L5"]) == ("malignant", "benign", "fractured")
