@@ -21,7 +21,8 @@ STACK_COHORT = 60
 
 def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     with (data / "sudirman" / "cases.csv").open(newline="") as file:
-        slices = [[data / "sudirman" / row[name] for name in ("t1", "t2")] for row in csv.DictReader(file)]
+        pairs = [(row["t1"], row["t2"]) for row in csv.DictReader(file)]
+    slices = [[data / "sudirman" / name for name in pair] for pair in pairs if all(pair)]
     for count in SLICE_COHORTS:
         yield from _timed(f"{count:,} real single-slice T1 + T2 studies", slices, count, scratch)
     study, stack = generate_study(), [scratch / "t1.nrrd", scratch / "t2.nrrd"]
