@@ -12,6 +12,7 @@ import pytest
 from SpineCADLib.cli import main
 from SpineCADLib.cohort import fingerprints
 from SpineCADLib.values.case import Case
+from Testing.cohort.processes import has_ended
 from Testing.report.samples import read_rows, run_with_no_room, snapshot, write_phantom
 
 BATCH = "batch cohort.csv --jobs 1 --out out"
@@ -147,7 +148,7 @@ def test_stopped_run_carries_on(batch, wait_until, name, code):
         os.killpg(process.pid, getattr(signal, name))
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == code
-    assert not any(worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE for worker in workers)
+    wait_until(lambda: workers and all(has_ended(worker.pid) for worker in workers))
     _, analysed, up_to_date, failed = batch()
     assert (analysed >= 1, up_to_date >= 1, failed) == (True, True, 0)
     assert not list(Path("out").rglob("*partial*"))

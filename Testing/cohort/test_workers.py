@@ -10,13 +10,7 @@ from SpineCADLib.cohort.workers import run_each, usable_cores
 from SpineCADLib.errors import InputError
 from SpineCADLib.values.case import Case
 from Testing.cohort.mishaps import misbehave
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+from Testing.cohort.processes import has_ended
 
 
 @pytest.fixture(params=["this machine", "cluster"])
