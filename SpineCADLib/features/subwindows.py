@@ -8,16 +8,15 @@ from scipy import ndimage
 
 from SpineCADLib import anatomy
 from SpineCADLib.errors import NotAssessableError
-from SpineCADLib.features.roi import DiscFrame, roi_rectangle
+from SpineCADLib.features.roi import DiscFrame, disc_polygon, roi_rectangle
 from SpineCADLib.geometry import Mask, Points, polygon_mask
-from SpineCADLib.values.landmarks import BACK_WALL, LOWER_ENDPLATE, UPPER_ENDPLATE
+from SpineCADLib.values.landmarks import BACK_WALL, disc_list
 from SpineCADLib.values.spine import Spine
 
 SHARE_NAMES = tuple(f"window_{n}_{tissue}" for n in range(1, 10) for tissue in ("disc", "vertebra", "canal"))
 SIGNAL_NAMES = tuple(f"window_{n}_signal" for n in range(1, 10))
 SAMPLES = 16
 """Along each side of a window, which is about 7 mm long: finer than the pixels of a lumbar scan."""
-_SAME_OUTLINE = 0.001
 _CANAL_SEARCH_MM = np.array([(-4, 0), (-4, 25), (4, 25), (4, 0)])
 
 
@@ -48,11 +47,9 @@ def tissue_shares(spine: Spine, disc: str, roi_rule: str) -> dict[str, float]:
         _require_canal(spine, disc)
         in_canal = np.array([name == anatomy.CANAL for name in names])[labels]
     else:
-        straight = _sample(spine, _straight_disc(spine, disc), points).astype(bool) & ~in_body
         if roi_rule == "bodies":
-            in_disc = straight
-        elif not in_disc.any() or np.mean(in_disc != straight) < _SAME_OUTLINE:
-            # The disc was only filled in between the bodies, and such an edge can't show a herniation.
+            in_disc = _sample(spine, _straight_disc(spine, disc), points) & ~in_body
+        elif disc_list(disc) not in spine.landmarks:
             raise NotAssessableError("the disc's back edge is not outlined")
         in_canal = _behind_walls(spine, disc, points) & ~in_disc & ~in_body
     shares = np.stack([window_means(tissue) for tissue in (in_disc, in_body, in_canal)], axis=1)
@@ -90,8 +87,7 @@ def _require_canal(spine: Spine, disc: str) -> None:
 
 def _straight_disc(spine: Spine, disc: str) -> Mask:
     """Koh's polygon between the two endplates, on the whole slice."""
-    upper, lower = map(spine.points, anatomy.bodies_beside(disc))
-    corners = np.concatenate([upper[LOWER_ENDPLATE], lower[UPPER_ENDPLATE][::-1]])
+    corners = disc_polygon(*map(spine.points, anatomy.bodies_beside(disc)))
     plane = np.zeros(spine.grid.shape[1:], bool)
     box, inside = polygon_mask(corners / spine.grid.spacing[1:], plane.shape)
     plane[box] = inside

@@ -45,17 +45,16 @@ def cross_validate(samples: Samples, method: Method, splits: Iterable[Split]) ->
 
 
 def level_alone(samples: Samples, splits: Iterable[Split]) -> HeldOut:
-    """Each class's share at the row's level, with no look at the image."""
+    """Each class's share at the row's level, with no look at the image.
+
+    The shares are the whole cohort's. Those of the training folds alone would run against each test fold's, and make
+    the baseline of a small cohort worse than chance and so too easy to beat.
+    """
     level = np.unique(samples.levels, return_inverse=True)[1]
-    results = []
-    for training, test in splits:
-        shares = samples[training].class_counts() / training.sum()
-        counts = np.tile(shares, (level.max() + 1, 1))  # one row's worth of the overall shares, for an unseen level
-        np.add.at(counts, (level[training], samples.classes[training]), 1)
-        results.append(
-            (test, (counts / counts.sum(axis=1, keepdims=True))[level[test]], class_weights(samples[training]))
-        )
-    return _gathered(LEVEL_ALONE, samples, results)
+    counts = np.zeros((level.max() + 1, len(samples.class_names)))
+    np.add.at(counts, (level, samples.classes), 1)
+    shares = (counts / counts.sum(axis=1, keepdims=True))[level]
+    return _gathered(LEVEL_ALONE, samples, [(test, shares[test], class_weights(samples)) for _, test in splits])
 
 
 def commonest_class(samples: Samples, splits: Iterable[Split]) -> HeldOut:

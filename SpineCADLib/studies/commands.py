@@ -22,7 +22,7 @@ from SpineCADLib.studies.study_report import METRICS_FILE, REPORT_FILE, TITLES, 
 from SpineCADLib.studies.training import save_model, train_model
 from SpineCADLib.values.case import Case
 
-_EXAMPLES = 5
+_EXAMPLES = 10
 
 
 @dataclass(frozen=True)

@@ -52,9 +52,8 @@ class Extraction:
 
     def table(self, candidates: Sequence[Recipe]) -> FeatureTable:
         """The table of the first recipe that fits most of the cohort, so that all rows are made the same way."""
-        tables = [self._table(recipe) for recipe in candidates]
-        most = max(len(table.rows) for table in tables)
-        return next(table for table in tables if 2 * len(table.rows) >= most)
+        sizes = {recipe: len(self._table(recipe).rows) for recipe in candidates}
+        return self._table(next(recipe for recipe, size in sizes.items() if 2 * size >= max(sizes.values())))
 
     def _table(self, recipe: Recipe) -> FeatureTable:
         parts = recipe.parts()

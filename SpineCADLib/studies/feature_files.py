@@ -11,7 +11,6 @@ from SpineCADLib.values.case import Case
 STEMS = {"herniation": "disc_features", "vcf": "vertebra_features"}
 STATUS = "status.csv"
 FILES = (*(f"{stem}.{ending}" for stem in STEMS.values() for ending in ("csv", "arff")), STATUS)
-_ARFF_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "%": "\\%", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
 
 
 def write_feature_files(folder: Path, table: FeatureTable, cases: Sequence[Case], labels: Mapping[Row, str]) -> None:
@@ -45,7 +44,7 @@ def write_status(folder: Path, extraction: Extraction) -> None:
 def _write_arff(path: Path, table: FeatureTable, labels: Mapping[Row, str]) -> None:
     """Only numbers and the class are attributes, so that WEKA's classifiers take the file as it is.
 
-    Each row's case and level follow it as a comment.
+    A comment above each row gives its case and level.
     """
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.write(f"@relation {path.stem}\n\n")
@@ -55,4 +54,4 @@ def _write_arff(path: Path, table: FeatureTable, labels: Mapping[Row, str]) -> N
         file.write("\n@data\n")
         for (case, level), values in table.rows.items():
             cells = [*map(repr, values.tolist()), *[labels.get((case, level), "?")] * bool(labels)]
-            file.write(f"{','.join(cells)} % '{case.translate(_ARFF_ESCAPES)}' {level}\n")
+            file.write(f"% {case!r} {level}\n{','.join(cells)}\n")
