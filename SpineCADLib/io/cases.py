@@ -124,7 +124,8 @@ def _landmark_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def _absolute(path: AnyPath) -> Path:
-    return Path(path).expanduser().absolute()
+    path = Path(path).expanduser().absolute()
+    return path.parent if path.name.upper() == "DICOMDIR" else path
 
 
 def _paths(case: Case) -> list[Path]:

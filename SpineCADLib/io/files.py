@@ -71,8 +71,13 @@ def files_under(folder: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(parent, name) for name in sorted(names) if not is_hidden(name)))
 
 
+def start_of(path: Path) -> bytes:
+    """Enough of a file to hold a text header."""
+    with path.open("rb") as file:
+        return file.read(MEGABYTE)
+
+
 def data_files(header: Path) -> list[Path]:
     """The file of voxels that a `.nhdr` or `.mhd` header names."""
-    with header.open("rb") as file:
-        names = re.findall(rb"(?im)^(?:ElementDataFile *=|data ?file:) *(.*\S)", file.read(MEGABYTE))
+    names = re.findall(rb"(?im)^(?:ElementDataFile *=|data ?file:) *(.*\S)", start_of(header))
     return [header.parent / os.fsdecode(name) for name in names]

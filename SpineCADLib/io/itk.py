@@ -11,12 +11,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from SpineCADLib.errors import InputError
-from SpineCADLib.io.files import DETACHED, damaged, has_ending
+from SpineCADLib.io.files import DETACHED, damaged, has_ending, start_of
 from SpineCADLib.io.native import captured_stderr
 from SpineCADLib.io.nrrd_writer import UNSIZED_FIELD
 from SpineCADLib.io.volume import Volume, check_size, placed_volume
 
 _BEST_DEFLATE_RATIO = 1032
+_METAIMAGE_RANK = re.compile(rb"^\s*NDims\s*=\s*[2-5]\s", re.M)
 _METAIMAGE_FAILURE = re.compile(rb"Uncompress failed|not read completely")
 
 
@@ -29,7 +30,10 @@ def read_itk(path: Path) -> Volume:
 
 def _read(file: Path, name: Path) -> Volume:
     reader = sitk.ImageFileReader()
-    reader.SetImageIO("MetaImageIO" if has_ending(file, (".mha", ".mhd")) else "NrrdImageIO")
+    is_metaimage = has_ending(file, (".mha", ".mhd"))
+    if is_metaimage and not _METAIMAGE_RANK.search(start_of(file)):  # MetaIO would end the process
+        raise damaged(name, "its header gives no valid number of dimensions")
+    reader.SetImageIO("MetaImageIO" if is_metaimage else "NrrdImageIO")
     reader.SetFileName(str(file))
     with captured_stderr() as complaints:
         try:
@@ -55,7 +59,7 @@ def _read(file: Path, name: Path) -> Volume:
     volume = placed_volume(name, channels, affine[:, [2, 1, 0, 3]], planar=rank == 2)
     if image.HasMetaDataKey(UNSIZED_FIELD):
         volume = replace(volume, grid=replace(volume.grid, sized=False), is_picture=True)
-    return replace(volume, header={key: image.GetMetaData(key) for key in image.GetMetaDataKeys()})
+    return replace(volume, header={key: image.GetMetaData(key) for key in image.GetMetaDataKeys() if key.isascii()})
 
 
 def _check_claim(reader: sitk.ImageFileReader, file: Path, name: Path) -> None:

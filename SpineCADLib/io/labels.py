@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from SpineCADLib import anatomy
+from SpineCADLib.errors import InputError
 from SpineCADLib.io.files import words
 from SpineCADLib.io.tables import Row, read_table
 
@@ -17,7 +18,7 @@ def _spellings(**classes: str) -> dict[str, str]:
 
 
 _YES, _NO = "yes,y,true,positive,present", "normal,no,n,false,negative,absent,none,healthy"
-_LEFT_OUT = ("", "unknown", "na", "n a", "nan", "null", "not assessable", "indeterminate")
+_LEFT_OUT = ("", "unknown", "unstated", "na", "n a", "nan", "null", "not assessable", "indeterminate")
 _FINDINGS = _spellings(
     normal=f"{_NO},0,no herniation,not herniated",
     mild_bulge="mild bulge",
@@ -82,6 +83,8 @@ def read_labels(path: Path | str, target: str, case_names: Iterable[str]) -> Lab
             if classes.setdefault(key, label) != label:
                 raise row.error(f"{key[1]} of case {key[0]} is {label} here, but {classes[key]} in row {lines[key]}.")
             lines[key] = row.line
+    if not classes and not unmatched:
+        raise InputError(f"{path} holds no labels: every row is empty or unknown.")
     return Labels(classes, list(dict.fromkeys(unmatched)))
 
 
@@ -98,14 +101,14 @@ def _class(row: Row, column: str, spellings: Mapping[str, str]) -> str | None:
     if label := spellings.get(said) or spellings.get(re.sub(r" (vcf|fracture)$", "", said)):
         return label
     raise row.error(
-        f"'{row[column]}' is not a {column}. Use {', '.join(dict.fromkeys(spellings.values()))} or unknown."
+        f"'{row[column]}' is not understood as {column}. Use {', '.join(dict.fromkeys(spellings.values()))} or unknown."
     )
 
 
 def _vcf_class(row: Row) -> str | None:
     """0 and 1 count only under `fractured`. As a class, they could as well be benign and malignant."""
     label = _class(row, "vcf_class", _VCF_CLASSES) or _class(row, "fractured", _FRACTURED)
-    return _CAUSES.get(" ".join(words(row["cause"])), label) if label == "fractured" else label
+    return (_class(row, "cause", _CAUSES) or label) if label == "fractured" else label
 
 
 def _discs(row: Row) -> list[str]:

@@ -16,9 +16,11 @@ _BODY = np.concatenate(
     ]
 )
 _ROI = np.array([[-1.0, -1], [-1, 1], [1, 1], [1, -1]])
-_USUAL_TILT = {"L4": 3, "L5": 18, "L6": 25, "S1": 40}
+_USUAL_TILT = {"L4": 3, "L5": 18, "L6": 25, "S1": 46}
 """Degrees by which a body's downward axis leans towards the back."""
-_KEPT_WITHIN_DEGREES = 55
+_SACRAL_LEAN = 28
+"""S1 leans back this much further than the line to it from the body above."""
+_KEPT_WITHIN_DEGREES = 50
 
 
 def in_koh_order(lists: Landmarks) -> dict[str, Points]:
@@ -32,7 +34,7 @@ def in_koh_order(lists: Landmarks) -> dict[str, Points]:
         if name == disc_list(level):
             order = np.arange(len(points))[:: -1 if (points[-1] - points[0]) @ down < 0 else 1]
         elif name == roi_list(level):  # drawn along the image's axes, or the disc's
-            order = _loop_order(name, points, _ROI, unit(down + np.array([1, 0])))
+            order = _loop_order(name, points, _ROI, unit(2 * down + _leaning(0)))
         else:
             order = _loop_order(name, points, _BODY, down)
         ordered[name] = lists[name][order]
@@ -50,10 +52,14 @@ def _down(level: str, centres: dict[str, Points]) -> Points:
             if body == level or anatomy.is_disc(f"{body}-{level}") or anatomy.is_disc(f"{level}-{body}")
         )
     if len(around) > 1 and all(body in centres for body in around):
-        down = unit(centres[around[-1]] - centres[around[0]])
-        if down[0] > 0:
-            return down
-    tilt = np.radians(np.mean([_USUAL_TILT.get(body, -5) for body in level.split("-")]))
+        down, back = centres[around[-1]] - centres[around[0]]
+        if down > 0:
+            return _leaning(np.degrees(np.arctan2(back, down)) + _SACRAL_LEAN * (level == anatomy.SACRUM))
+    return _leaning(np.mean([_USUAL_TILT.get(body, -5) for body in level.split("-")]))
+
+
+def _leaning(degrees: float | np.floating) -> Points:
+    tilt = np.radians(degrees)
     return np.array([np.cos(tilt), np.sin(tilt)])
 
 

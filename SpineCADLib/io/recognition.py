@@ -146,7 +146,9 @@ def _fits(scheme: Scheme, regions: Regions) -> bool:
         return False
     names = {value: scheme.names[value] for value in regions}
     rows, columns = _body_rows(names, regions), _columns(regions)
-    if not any(names.values()) or any(upper >= lower for upper, lower in pairwise(rows.values())):
+    if not any(names.values()) or len(rows) < scheme.least_bodies:
+        return False
+    if any(upper >= lower for upper, lower in pairwise(rows.values())):
         return False
     discs = [value for value, name in names.items() if anatomy.is_disc(name)]
     levels = [value for value, name in names.items() if anatomy.is_body(name) and name != SACRUM]

@@ -21,6 +21,8 @@ class Scheme:
     """Every value that the tool writes."""
     marks: Iterable[int] = ()
     """If there are any, the tool's maps always hold one of these values."""
+    least_bodies: int = 0
+    """A scheme that has a name for every value would fit any map, were one body enough."""
 
 
 def _count(first: int, names: Iterable[str]) -> dict[int, str]:
@@ -102,6 +104,7 @@ SCHEMES = (
         "TotalSegmentator's total labels",
         _all(range(1, 118), LEFT_OUT) | {25: SACRUM, 79: CANAL} | _count(26, (SACRUM, *_BODIES_UP)),
         marks=range(27, 32),
+        least_bodies=3,
     ),
     Scheme(
         "totalsegmentator",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from SpineCADLib import anatomy
 from SpineCADLib.errors import InputError
-from SpineCADLib.geometry import Grid
+from SpineCADLib.geometry import Grid, to_sagittal
 from SpineCADLib.io import files, schemes
 from SpineCADLib.io.images import grid_with_pixel_size, read_volume
 from SpineCADLib.io.names import structure_of_file
@@ -141,20 +141,23 @@ def _segments_of_map(
 def _place(
     layers: list[NDArray[Any]], volume: Volume, path: Path, scans: Sequence[Grid], pixel_size: float | None
 ) -> tuple[list[NDArray[Any]], Grid]:
-    """Give a mask that was drawn on a picture the grid of the slice that it belongs to."""
-    if not scans or not (volume.is_picture or lies_flat(volume.grid)):
+    """Where the mask or the image is a picture, there is no patient space to match in, and pixels are matched."""
+    is_flat = volume.is_picture or lies_flat(volume.grid)
+    if not scans or (not is_flat and scans[0].sized):
         return layers, grid_with_pixel_size(volume, pixel_size)
-    _, rows, columns = volume.grid.shape
+    if not is_flat:
+        layers = [to_sagittal(layer, volume.grid)[0] for layer in layers]
+    slices, rows, columns = layers[0].shape
     offset = re.match(r"(\d+) (\d+)", volume.header.get(OFFSET_FIELD, ""))
     left, top = map(int, offset.groups()) if offset else (0, 0)
     for scan in scans:
         below, right = scan.shape[1] - top - rows, scan.shape[2] - left - columns
-        if scan.shape[0] == 1 and (min(below, right) >= 0 if offset else below == right == 0):
+        if scan.shape[0] == slices == 1 and (min(below, right) >= 0 if offset and is_flat else below == right == 0):
             return [np.pad(layer, ((0, 0), (top, below), (left, right))) for layer in layers], scan
-    slices, scan_rows, scan_columns = scans[0].shape
+    sizes = ("{2} x {1} x {0}".format(*shape) for shape in (layers[0].shape, scans[0].shape))
     raise InputError(
-        f"{path} is a picture of {columns} x {rows} pixels with no position in the patient, so it can only go with "
-        f"one slice of that size. The image has {slices} of {scan_columns} x {scan_rows}."
+        "The mask {} has {} pixels and the image {}. A picture has no position in the patient, so both must be one "
+        "slice of the same size.".format(path, *sizes)
     )
 
 

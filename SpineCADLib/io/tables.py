@@ -51,10 +51,20 @@ def read_table(path: Path, columns: Columns, required: Sequence[Sequence[str]]) 
                     places = _places(headings, columns)
                     if all(places.keys() & set(group) for group in required):
                         return list(_rows(path, enumerate(lines, number + 1), headings, places))
-    except (csv.Error, zipfile.BadZipFile, zlib.error, KeyError, SyntaxError, ValueError) as error:
+    except (
+        csv.Error,
+        zipfile.BadZipFile,
+        zlib.error,
+        LookupError,
+        SyntaxError,
+        ValueError,
+        RuntimeError,
+        OSError,
+        EOFError,
+    ) as error:
         raise InputError(f"{path} can't be read as a table. {_SAVE_AS}") from error
     needed = "; ".join(" or ".join(group) for group in required)
-    raise InputError(f"{path} has no row of headings with these columns: {needed}. If it has: {_SAVE_AS}")
+    raise InputError(f"{path} has no row of headings with these columns: {needed}. Check their spelling.")
 
 
 def _splittings(path: Path) -> Iterator[Iterator[Sequence[str]]]:
@@ -103,7 +113,7 @@ def _rows(
     path: Path, lines: Iterable[tuple[int, Sequence[str]]], headings: Sequence[str], places: Mapping[str, list[int]]
 ) -> Iterator[Row]:
     for number, cells in lines:
-        if cells == headings or (cells and cells[0].startswith("#") and not any(cells[1:])):
+        if cells == headings or _is_remark(cells):
             continue
         texts = {
             column: {_clean(cells[i]) for i in indices if i < len(cells)} - {""} for column, indices in places.items()
@@ -115,6 +125,13 @@ def _rows(
             raise row.error(f"the text is not in UTF-8. {_SAVE_AS}")
         if row.cells:
             yield row
+
+
+def _is_remark(cells: Sequence[str]) -> bool:
+    """A comment, or the row of sums below a table."""
+    first, *rest = [cell.strip() for cell in cells if cell.strip()] or [""]
+    is_sum = first.lower().rstrip(":") in ("total", "sum") and not re.search("[a-z]", "".join(rest).lower())
+    return is_sum or (first.startswith("# ") and not rest)
 
 
 def _clean(cell: str) -> str:

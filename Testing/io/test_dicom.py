@@ -120,6 +120,11 @@ def test_files_with_no_preamble(read, scan, tmp_path):
     assert_same_scan(read(tmp_path).study.t2, scan)
 
 
+def test_a_dicomdir_stands_for_its_folder(read, scan, tmp_path):
+    (export(tmp_path, of(scan, 2, **T2)) / "DICOMDIR").write_bytes(bytes(128) + b"DICM")
+    assert_same_scan(read(tmp_path / "DICOMDIR").study.t2, scan)
+
+
 def test_a_single_file_is_a_single_slice(read, scan, tmp_path):
     of(scan, 2, **T2)[2].save_as(tmp_path / "IM2", enforce_file_format=True)
     found = read(tmp_path / "IM2").study.t2

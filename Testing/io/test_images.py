@@ -139,6 +139,13 @@ def test_a_header_that_claims_too_much_takes_no_memory(read, scan, tmp_path, end
     assert peak < 20e6
 
 
+def test_a_metaimage_header_that_would_crash_itk(read, scan, tmp_path):
+    path = write_image(tmp_path / "scan.mha", scan.voxels, scan.grid)
+    path.write_bytes(path.read_bytes().replace(b"NDims = 3", b"NDims = -3"))
+    with pytest.raises(InputError, match="damaged"):
+        read(path)
+
+
 @pytest.mark.parametrize("ending", [*ENDINGS, ".png", ".tif", ".dcm", ".zip", ".txt"])
 def test_text_under_any_ending_is_refused(read, tmp_path, capfd, ending):
     (tmp_path / f"letter{ending}").write_text("Dear colleague,\n" * 50)

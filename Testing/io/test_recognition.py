@@ -103,6 +103,7 @@ def test_an_ambiguous_map_is_refused_until_the_scheme_is_given(outlines):
     ("numbers", "cause"),
     [
         (values([19, 20, 22, 21, 23, 24]), "fit no known scheme"),
+        (values(range(10, 70, 10)), "fit no known scheme"),
         (values(range(150, 156)), "fit no known scheme"),
         (values(range(1, 13, 2), range(2, 14, 2)), "fit no known scheme"),
         (values([2] * 6, [1] * 6), "fit no known scheme"),

@@ -159,9 +159,15 @@ def test_a_mask_drawn_on_a_picture_in_slicer(read, scan, outlines, tmp_path):
     assert np.array_equal(inputs.outlines.mask("L2", 0), outlines.mask("L2", 0))
 
 
+def test_a_mask_in_patient_space_beside_a_picture(read, scan, outlines, tmp_path):
+    mask = write_segments(tmp_path / "a.seg.nrrd", {"L2": outlines.mask("L2")[:1]}, sagittal_grid((1, 150, 64)))
+    inputs = read(t1=save_picture(tmp_path / "t1.png", scan.voxels[0]), segmentation=mask)
+    assert np.array_equal(inputs.outlines.on(inputs.study.t1.grid).mask("L2", 0), outlines.mask("L2", 0))
+
+
 def test_a_picture_mask_has_no_place_in_a_stack(read, scan, outlines, tmp_path):
     mask = save_picture(tmp_path / "mask.png", outlines.mask("L2", 0))
-    with pytest.raises(InputError, match=r"64 x 150 pixels.*The image has 5 of 64 x 150"):
+    with pytest.raises(InputError, match=r"64 x 150 x 1 pixels and the image 64 x 150 x 5"):
         read(t1=write_image(tmp_path / "t1.nrrd", scan.voxels, scan.grid), segmentation=mask)
 
 

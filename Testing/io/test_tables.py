@@ -34,7 +34,9 @@ def as_workbook(stem, rows):
 def untidy(stem, rows):
     headings, *rest = rows
     shouted = [f" {heading.upper().replace('_', ' ')} " for heading in headings]
-    return as_text(",")(stem, [shouted, [], *([f" {cell}\u00a0" for cell in row] for row in rest), [""] * 3, shouted])
+    return as_text(",")(
+        stem, [shouted, [], *([f" {cell}\u00a0" for cell in row] for row in rest), [""] * 3, shouted, ["Total", "3"]]
+    )
 
 
 SAVERS = {
@@ -116,8 +118,10 @@ def test_a_workbook_with_several_fractured_bodies_in_a_cell(tmp_path):
             "vcf",
             "row 3: L1 of case 1 is normal here, but benign in row 2",
         ),
-        ("case,level,vcf_class\n1,L1,bening", "vcf", "row 2: 'bening' is not a vcf_class"),
-        ("case,level,class\n1,L1,1", "vcf", "'1' is not a vcf_class"),
+        ("case,level,vcf_class\n1,L1,bening", "vcf", "row 2: 'bening' is not understood as vcf_class"),
+        ("case,level,class\n1,L1,1", "vcf", "'1' is not understood"),
+        ("case,level,fractured,cause\n1,L1,1,bening", "vcf", "not understood as cause"),
+        ("case,level,vcf_class\n1,L1,", "vcf", "holds no labels"),
         ("case,level,vcf_class\n1,L9,benign", "vcf", "'L9' is not a vertebra"),
         ("case,level,vcf_class\n,L1,benign", "vcf", "the case is empty"),
         ("case,level,finding\n1,L4,yes", "herniation", "'L4' is not a disc"),

@@ -33,7 +33,7 @@ def choose(stacks: Sequence[Stack], source: object, series: Sequence[str], role:
     if role:
         suited = [stack for stack in plain if _role(stack) == role] or unstated
         if not suited and (series or len(pool) == 1):
-            suited = pool
+            suited = [stack for stack in pool if _role(stack) == role] or pool
         chosen = {role: _best(suited)} if suited else {}
     else:
         offered = pool if series else plain or unstated

@@ -37,7 +37,7 @@ class Header:
         for keyword in keywords:
             tag = keyword_dict[keyword]
             for dataset in self._datasets:
-                if tag in dataset.keys() and (value := dataset[tag].value) not in (None, ""):  # noqa: SIM118 (faster)
+                if (value := _value(dataset, tag)) not in (None, ""):
                     return list(value) if isinstance(value, MultiValue | list | pydicom.Sequence) else [value]
         return []
 
@@ -50,6 +50,13 @@ class Header:
             return float(self.values(*keywords)[0])
         except (IndexError, ValueError):
             return 0.0
+
+
+def _value(dataset: pydicom.Dataset, tag: int) -> Any:
+    try:
+        return dataset[tag].value if tag in dataset.keys() else None  # noqa: SIM118 (faster)
+    except Exception:  # a field is parsed only now, and pydicom raises many kinds on a damaged one
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +85,8 @@ def read_frames(source: Source) -> list[Frame]:
     try:
         with source.open() as stream:
             dataset = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+        for tag in [tag for tag in dataset.keys() if tag.is_private]:  # noqa: SIM118 (iterating would parse them)
+            del dataset[tag]  # they are most of a header's bytes, and every header of the study is kept
         return [_frame(source, index, header) for index, header in enumerate(_headers(dataset))]
     except Exception:  # pydicom raises many kinds on a damaged file. A slice that is lost is reported as missing.
         return []

@@ -37,7 +37,7 @@ def read_voxels(stack: Stack, grid: Grid, slots: list[int]) -> NDArray[Any]:
             slope, intercept = frame.header.number("RescaleSlope") or 1.0, frame.header.number("RescaleIntercept")
             plane = stored[frame.index]
             planes[slot] = plane if (slope, intercept) == (1, 0) else plane.astype(np.float32) * slope + intercept
-            ceiling = (2 ** frame.header.number("BitsStored") - 1) * slope + intercept
+            ceiling = (2 ** min(frame.header.number("BitsStored"), 32) - 1) * slope + intercept
     voxels = np.stack([planes[slot] for slot in slots])
     if stack.header.text("PhotometricInterpretation") == "MONOCHROME1":
         voxels = _inverted(voxels, ceiling)

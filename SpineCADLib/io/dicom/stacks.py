@@ -110,10 +110,11 @@ def _repeats(parallel: list[Frame]) -> Iterator[Stack]:
     """A place that was scanned again starts another stack. A second copy of the same file doesn't."""
     normal = parallel[0].normal
     places: list[list[Frame]] = []
-    for frame in sorted(parallel, key=lambda frame: frame.position @ normal):
+    distinct = {_identity(frame): frame for frame in parallel}.values()
+    for frame in sorted(distinct, key=lambda frame: frame.position @ normal):
         if not places or (frame.position - places[-1][0].position) @ normal > _SAME_PLACE_MM:
             places.append([frame])
-        elif all(_identity(frame) != _identity(other) for other in places[-1]):
+        else:
             places[-1].append(frame)
     for place in places:
         if len(place) > 1:
@@ -122,8 +123,9 @@ def _repeats(parallel: list[Frame]) -> Iterator[Stack]:
         yield Stack(tuple(place[repeat] for place in places if repeat < len(place)))
 
 
-def _identity(frame: Frame) -> tuple[str, int]:
-    return frame.header.text("SOPInstanceUID"), frame.index
+def _identity(frame: Frame) -> tuple[object, ...]:
+    """With its place, since some anonymisers give every file the same UID."""
+    return frame.header.text("SOPInstanceUID"), frame.index, *frame.position
 
 
 def _acquisition_order(frame: Frame) -> tuple[float, ...]:
