@@ -8,13 +8,13 @@ from contextlib import suppress
 from functools import cache
 
 import numpy as np
+from sklearn.metrics import log_loss
 
 from SpineCADLib.errors import NotAssessableError
 from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.learning.choices import CLASSES, CLASSIFIERS
 from SpineCADLib.learning.fitting import Method
 from SpineCADLib.learning.folds import fold_splits
-from SpineCADLib.learning.metrics import summarise
 from SpineCADLib.learning.model import Model, Variant
 from SpineCADLib.learning.model_file import SHIPPED, model_text
 from SpineCADLib.learning.samples import Samples
@@ -68,9 +68,10 @@ def compare_methods() -> dict[Method, HeldOut]:
     return {method: cross_validate(samples, method, fold_splits(folds_of(samples))) for method in methods}
 
 
-def merit(held_out: HeldOut) -> float:
-    """Fold 0 has no say in the choice."""
-    return summarise(held_out[folds_of(held_out.samples) != 0])["auroc"].value
+def loss(held_out: HeldOut) -> float:
+    """Log loss, which asks for good calibration as well as good ranking. Fold 0 has no say in the choice."""
+    rows = held_out[folds_of(held_out.samples) != 0]
+    return log_loss(rows.samples.classes, rows.probabilities)
 
 
 def fit_model(method: Method, tables: dict[Recipe, Samples], held_out_fold: int | None = None) -> Model:
@@ -96,7 +97,7 @@ def end_to_end(name: str, models: list[Model], given: Scans) -> HeldOut:
 
 def main() -> None:
     compared = compare_methods()
-    best = max(compared, key=lambda method: merit(compared[method]))
+    best = min(compared, key=lambda method: loss(compared[method]))
     tables = {recipe: table(recipe, recipe.sequences or ["t2", "t1"]) for recipe in RECIPES}
     models = [fit_model(best, tables, held_out_fold) for held_out_fold in range(FOLDS)]
     kinds = {

@@ -9,6 +9,7 @@ from SpineCADLib import anatomy
 from SpineCADLib.learning.classifiers import fit_predictor
 from SpineCADLib.learning.folds import INNER_FOLDS, fold_splits, patient_folds
 from SpineCADLib.learning.model import Fit, Part
+from SpineCADLib.learning.predictors import Predictor
 from SpineCADLib.learning.rbf_network import Floats
 from SpineCADLib.learning.samples import Samples
 from SpineCADLib.learning.selection import select_features
@@ -32,22 +33,21 @@ class Method:
     def _calibrated_parts(self, samples: Samples, random: np.random.Generator) -> tuple[Part, ...]:
         """Koh's classifiers give scores. Those of held-out patients are fitted to log odds by logistic regression.
 
-        Levels share the slope, on scores in units of their spread, and each has its own intercept. So a level with
-        few herniations still gets a steady probability.
+        Levels share the slope and each has its own intercept, so a level with few herniations still gets a steady
+        probability.
         """
         levels = anatomy.head_to_foot(set(samples.levels.tolist()))
-        groups = [levels] if self.pooled else [[level] for level in levels]
-        folds = patient_folds(samples, INNER_FOLDS, random)
+        splits = fold_splits(patient_folds(samples, INNER_FOLDS, random))
         scores = np.full(len(samples), np.nan)
         fitted = []
-        for group in groups:
+        for group in [levels] if self.pooled else [[level] for level in levels]:
             rows = np.isin(samples.levels, group)
-            own = samples[rows]
-            held_out = self._held_out_scores(own, folds[rows])
-            if np.isfinite(held_out).any():
-                centre, spread = np.nanmean(held_out), np.nanstd(held_out) or 1
-                scores[rows] = (held_out - centre) / spread
-                fitted.append((group, fit_predictor(self.classifier, own.values, own.classes), centre, spread))
+            for training, test in splits:
+                if (rows & test).any() and samples[rows & training].class_counts().all():
+                    predictor, centre, spread = self._scorer(samples[rows & training])
+                    scores[rows & test] = (predictor(samples.values[rows & test]) - centre) / spread
+            if samples[rows].class_counts().all():
+                fitted.append((group, *self._scorer(samples[rows])))
         design = np.column_stack([scores, samples.levels[:, None] == levels])
         scored = np.isfinite(scores)
         odds = LogisticRegression(solver="newton-cholesky").fit(design[scored], samples.classes[scored])
@@ -57,13 +57,11 @@ class Method:
             for group, predictor, centre, spread in fitted
         )
 
-    def _held_out_scores(self, samples: Samples, folds: np.ndarray) -> Floats:
-        scores = np.full(len(samples), np.nan)
-        for training, test in fold_splits(folds):
-            if samples[training].class_counts().all():
-                predictor = fit_predictor(self.classifier, samples.values[training], samples.classes[training])
-                scores[test] = predictor(samples.values[test])
-        return scores
+    def _scorer(self, samples: Samples) -> tuple[Predictor, float, float]:
+        """A classifier with the mean and spread of its own scores, which differ from one fit to the next."""
+        predictor = fit_predictor(self.classifier, samples.values, samples.classes)
+        scores = predictor(samples.values)
+        return predictor, float(scores.mean()), float(scores.std()) or 1
 
 
 def class_weights(samples: Samples) -> Floats:

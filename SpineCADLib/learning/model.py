@@ -99,7 +99,7 @@ class Model:
         present = {name for name, spine in (("t1", views.t1), ("t2", views.t2)) if spine}
         if usable := [variant for variant in self.variants if present.issuperset(variant.recipe.sequences)]:
             return usable
-        needed = " and ".join(self.variants[0].recipe.sequences).upper()
+        needed = " and ".join(map(str.upper, self.variants[0].recipe.sequences))
         found = f"only {present.pop().upper()}" if present else "no image"
         raise InputError(
             f"The model {self.name} was trained on {needed} scans, and this case has {found}. "

@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 
 LEAST_DEVIATION = 0.1
 RIDGE = 1e-8
-NEWTON_STEPS = 8
+NEWTON_STEPS = 10
 KMEANS_STEPS = 500
 # The first two draws of Java's generator from WEKA's default seed. With them, k-means starts where WEKA's does.
 _DRAWS = (1569548985, 215764588)
@@ -58,18 +58,23 @@ def fit_logistic(inputs: Floats, members: Mask) -> Floats:
     batch, units, _ = inputs.shape
     free = len(members) - 1
     transposed = np.ascontiguousarray(inputs.mT)
-    weights = np.zeros((batch, free, units))
+    best = weights = np.zeros((batch, free, units))
+    least_loss = np.full((batch, 1, 1), np.inf)
     hessian = np.empty((batch, free, units, free, units))
     ridge = 2 * RIDGE * np.eye(free * units)
     for _ in range(NEWTON_STEPS):
         shares = _outputs(weights, inputs)
+        loss = -np.log((shares * members).sum(axis=1, keepdims=True)).sum(axis=2, keepdims=True)
+        improved = loss <= least_loss
+        best, least_loss = np.where(improved, weights, best), np.where(improved, loss, least_loss)
         gradient = (shares[:, :-1] - members[:-1]) @ transposed + 2 * RIDGE * weights
         for i, j in itertools.combinations_with_replacement(range(free), 2):
             curvature = shares[:, i] * ((i == j) - shares[:, j])
             hessian[:, i, :, j] = hessian[:, j, :, i] = (inputs * curvature[:, None]) @ transposed
         step = np.linalg.solve(hessian.reshape(batch, *ridge.shape) + ridge, gradient.reshape(batch, -1, 1))
-        weights -= step.reshape(weights.shape)
-    return weights
+        # Nearly separable classes can make a step overshoot. It is then taken back by half.
+        weights = np.where(improved, weights - step.reshape(weights.shape), (weights + best) / 2)
+    return best
 
 
 def _outputs(weights: Floats, inputs: Floats) -> Floats:

@@ -73,6 +73,8 @@ def join_labels(
     used = {row: labels[row] for row in sorted(labels) if row in table.rows}
     if not used:
         raise InputError(" ".join(["No level has both a label and features.", *notes]))
+    if unknown := sum(label == "fractured" for label in used.values()):
+        notes.append(f"Used only for the fracture task, as fractures with no stated cause: {unknown}.")
     return Labelled(table, used, patients, notes)
 
 

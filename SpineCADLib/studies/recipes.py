@@ -28,6 +28,6 @@ def candidate_recipes(
 
 
 def describe_recipe(recipe: Recipe) -> str:
-    scans = " and ".join(recipe.sequences).upper() or "the outlines alone"
+    scans = " and ".join(map(str.upper, recipe.sequences)) or "the outlines alone"
     rule = f"ROI rule {recipe.roi_rule}" if recipe.target == "herniation" else f"normalisation {recipe.normalisation}"
     return f"{' + '.join(recipe.sets)}, from {scans}, {rule}"

@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from SpineCADLib.learning.choices import CLASSIFIERS
 from SpineCADLib.learning.classifiers import fit_predictor, make_classifier
 from SpineCADLib.learning.estimators import NormalisedLMS, RBFNetwork
-from SpineCADLib.learning.rbf_network import fit_logistic
+from SpineCADLib.learning.rbf_network import fit_logistic, fit_networks
 from Testing.learning.synthetic import disc_table, fracture_table
 
 
@@ -48,6 +48,14 @@ def test_the_network_copes_with_separable_classes_and_a_class_of_identical_rows(
     classes = np.repeat([0, 1], [6, 20])
     probabilities = make_classifier("rbf-network").fit(values, classes).predict_proba(values)
     np.testing.assert_allclose(probabilities, np.eye(2)[classes], atol=0.01)
+
+
+def test_no_network_ends_worse_than_guessing_on_small_tables_with_outliers():
+    random, classes = np.random.default_rng(0), np.arange(24) % 3
+    values = random.standard_t(3, (2000, 2, 24)) + 3 * random.normal(size=(2000, 2, 3))[..., classes]
+    values = (values - values.mean(axis=2, keepdims=True)) / values.std(axis=2, keepdims=True)
+    _, probabilities = fit_networks(values, classes, np.ones((2000, 24), bool))
+    assert (-np.log(probabilities[:, classes, np.arange(24)]).mean(axis=1) <= np.log(3)).all()
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS["herniation"])
