@@ -14,6 +14,7 @@ from SpineCADLib.values.case import Case
 
 _MASK = re.compile(r"(?<![a-z])(seg(-[a-z]+|mentation)?|ma?sks?|labels?(?!-)|labelmap)(?![a-z])", re.I)
 _LANDMARKS = re.compile(r"(?<![a-z])landmarks?(?![a-z])", re.I)
+_OUTPUTS = ("segmentation", "landmarks", "result", "report.html", "discs.csv", "vertebrae.csv")
 _UNSUITED = {"ax", "axial", "tra", "cor", "coronal", "stir", "fs", "fatsat", "post", "gd", "ce", "loc", "scout"}
 _PREFERRED: tuple[Callable[[Path], bool], ...] = (
     lambda path: not files.has_ending(path, files.PICTURES),
@@ -30,6 +31,8 @@ def field_of(path: Path) -> str | None:
         return None
     if _MASK.search(path.name):
         return "segmentation"
+    if "vertebrae" in files.words(path.name):  # one of TotalSegmentator's masks, such as `vertebrae_T1`
+        return None
     sequences = set(SEQUENCE.findall(files.stem(path)))
     return f"t{sequences.pop()}" if len(sequences) == 1 else "path"
 
@@ -46,15 +49,7 @@ def study_files(folder: Path) -> list[Path]:
     """The files in a study's folder, apart from results that were written into it."""
     found = list(files.files_under(folder))
     results = {path.parent for path in found if path.name == "result.json"}
-    outputs = (
-        "segmentation.seg.nrrd",
-        "landmarks.mrk.json",
-        "result.json",
-        "report.html",
-        "discs.csv",
-        "vertebrae.csv",
-    )
-    return [path for path in found if not (path.parent in results and path.name in outputs)]
+    return [path for path in found if not (path.parent in results and files.stem(path) in _OUTPUTS)]
 
 
 def with_folder_opened(case: Case) -> tuple[Case, list[str]]:

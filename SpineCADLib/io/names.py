@@ -46,8 +46,10 @@ def structure_in(text: str) -> str | None:
 
 
 def structure_of_file(path: Path) -> str | None:
-    """File names need more care: in `s1_t2_mask` or `c3_seg`, s1 and c3 are subjects."""
+    """File names need more care: in `s1_t2_mask` or `c3_seg`, s1 and c3 are subjects, and `L1_to_L5` is no level."""
     said, name = words(stem(path)), structure_in(stem(path))
+    if name and anatomy.is_body(name) and sum(bool(re.fullmatch(r"l\d", word)) for word in said) > 1:
+        return None
     if name and anatomy.is_body(name) and name not in ("T10", "T11", "T12") and not name.startswith("L"):
         is_plain = len(said) == 1 and not SEQUENCE.match(said[0])
         return name if is_plain or {"vertebra", "vertebrae", "sacrum"} & set(said) else None

@@ -69,7 +69,7 @@ def outlines_from_segments(
     `layers` are (k, j, i) arrays of unsigned integers. Each segment is one value of one layer, so separate masks are
     a layer each. Where no segment has a known name, the values are taken as a tool's labels.
     """
-    layers = [to_sagittal(layer, grid)[0] for layer in layers]
+    layers = [np.ascontiguousarray(to_sagittal(layer, grid)[0]) for layer in layers]
     if not any(layer.any() for layer in layers):
         raise InputError(f"{source} is empty: nothing is outlined in it.")
     grid = to_sagittal(np.broadcast_to(np.uint8(0), grid.shape), grid)[1]
@@ -128,9 +128,8 @@ def _notes_on_names(names: Mapping[Segment, str | None]) -> list[str]:
 def _paint(layers: Sequence[NDArray[Any]], names: Mapping[Segment, str], grid: Grid) -> Outlines:
     """Number the names so that the higher one wins where layers overlap."""
     ranked = _weakest_first(set(names.values()))
-    return Outlines(
-        _renumbered(layers, {segment: ranked.index(name) + 1 for segment, name in names.items()}), grid, ranked
-    )
+    labels = _renumbered(layers, {segment: ranked.index(name) + 1 for segment, name in names.items()})
+    return Outlines(labels, grid, ranked)
 
 
 def _renumbered(layers: Sequence[NDArray[Any]], numbers: Mapping[Segment, int]) -> NDArray[Any]:

@@ -26,7 +26,12 @@ def test_a_folder_with_every_kind_of_entry(scan, outlines, image, tmp_path):
         "lone.mha",
     ):
         image(tmp_path / name)
-    for name in ("plain/t2_mask.seg.nrrd", "0007.seg.nrrd", "results/cases/x/segmentation.seg.nrrd"):
+    for name in (
+        "plain/t2_mask.seg.nrrd",
+        "plain/organs/vertebrae_T1.nrrd",
+        "0007.seg.nrrd",
+        "results/cases/x/segmentation.seg.nrrd",
+    ):
         write_segments(tmp_path / name, {"L4": outlines.mask("L4")}, scan.grid)
     for name in ("results/.spinecad.json", "labels.csv", ".DS_Store"):
         (tmp_path / name).write_text("{}")

@@ -107,7 +107,13 @@ def test_what_is_no_mask(read, tmp_path, voxels, cause):
 
 @pytest.mark.parametrize(
     ("file", "name"),
-    [("s1_t1_mask.nii", "vertebrae"), ("case7_L4.nii", "L4"), ("L1-L5.nii", "vertebrae"), ("canal.nii", "canal")],
+    [
+        ("s1_t1_mask.nii", "vertebrae"),
+        ("case7_L4.nii", "L4"),
+        ("L1-L5.nii", "vertebrae"),
+        ("L1_to_L5.nii", "vertebrae"),
+        ("canal.nii", "canal"),
+    ],
 )
 def test_a_binary_mask_is_named_by_its_file(read, outlines, tmp_path, file, name):
     path = write_image(tmp_path / file, outlines.mask("L4") * np.uint8(255), outlines.grid)
