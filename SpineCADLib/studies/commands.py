@@ -102,6 +102,8 @@ def run_training(target: str, cases: Sequence[Case], labels_file: Path, out: Pat
     extraction, labelled, notes = _labelled_cohort(target, cases, labels_file, options)
     tasks, task_notes = usable_tasks(labelled, wanted, pooled=options.pool_levels)
     (validated,) = evaluate(tasks[-1:], [method], options.protocol)
+    if not validated.classifiers[0].figures[ALL_LEVELS]["auroc"].low > 0.5:
+        task_notes.append("This model was not shown to be better than chance: its AUROC may be 0.5 or less.")
     save_model(train_model(validated, method, labelled.table.recipe, options.protocol), out)
     facts = _facts(extraction, labelled.table.recipe, options)
     lines = [f"{name}: {value}." for name, value in facts.items()] + _figure_lines([validated])

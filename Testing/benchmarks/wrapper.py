@@ -28,7 +28,7 @@ def measure(data, scratch):
             select_features(samples, name, np.random.default_rng(0))
             ours[seed, column] = time.perf_counter() - start
     for name, own, weka in zip(NAMES, ours.mean(axis=0), theirs.mean(axis=0), strict=True):
-        yield f"One wrapper search, {name}", f"{own:.2f} s; WEKA {weka:.1f} s; {weka / own:.0f} times as fast"
+        yield f"One wrapper search, {name}", f"{own:.3f} s; WEKA {weka:.1f} s; {weka / own:.0f} times as fast"
 
     start = time.perf_counter()
     tasks = evaluate([fracture_table(task) for task in TASKS["vcf"]], [Method(name) for name in NAMES], "folds")

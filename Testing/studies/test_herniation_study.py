@@ -97,6 +97,14 @@ def test_bad_usage_gets_one_message_and_no_file(discs, spinecad, tmp_path, optio
     assert not list(tmp_path.iterdir())
 
 
+def test_a_model_of_meaningless_labels_comes_with_a_warning(discs, spinecad, tmp_path):
+    """Only the even patients have a herniation at L4-L5, and these labels split both kinds in half."""
+    rows = [(f"p{number}", "L4-L5", "yes" if number % 4 < 2 else "no") for number in range(16)]
+    labels = write_table(tmp_path / "labels.csv", ("case", "level", "finding"), *rows)
+    assert "not shown to be better than chance" in spinecad(*study("train", discs[0], labels, tmp_path / "m.json"))
+    assert "chance" not in spinecad(*study("train", *discs, tmp_path / "m.json"))
+
+
 def test_training_never_overwrites_a_file_of_the_users(discs, spinecad):
     before = discs[1].read_bytes()
     assert "so it is kept" in spinecad(*study("train", *discs, discs[1]), code=2)
