@@ -23,6 +23,17 @@ def grab(widget):
     return pixels.reshape(image.height(), image.width(), 4)[..., :3]
 
 
+def with_palette(pixels):
+    """A third of the size of RGB. The greys get entries of their own, so that the images take on no tint."""
+    coloured = np.ptp(pixels, axis=2) > 14
+    colours = Image.fromarray(pixels[coloured][None]).quantize(192, Image.Quantize.MAXCOVERAGE)
+    indices = pixels[..., 1] // 4
+    indices[coloured] = 64 + np.asarray(colours)[0]
+    picture = Image.fromarray(indices)
+    picture.putpalette([*np.linspace(0, 255, 64).astype(int).repeat(3).tolist(), *colours.getpalette()[: 3 * 192]])
+    return picture
+
+
 def main(path):
     host = application.start()
     host.qt_application.setFont(QtGui.QFont("Liberation Sans", 10))
@@ -45,7 +56,7 @@ def main(path):
         pictures.append(view.picture())
         view.close()
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(np.hstack(pictures)).quantize(160, dither=Image.Dither.NONE).save(path, optimize=True)
+    with_palette(np.hstack(pictures)).save(path, optimize=True)
     user.close()
 
 

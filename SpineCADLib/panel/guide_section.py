@@ -6,7 +6,7 @@ from typing import Any
 
 from SpineCADLib.errors import InputError
 from SpineCADLib.panel.feedback import Feedback
-from SpineCADLib.scene import session, views, volumes
+from SpineCADLib.scene import session, views
 from SpineCADLib.scene.guide import Guide
 
 
@@ -34,8 +34,7 @@ class GuideSection:
         choices = session.current_choices()
         if not choices.images:
             raise InputError("Choose the T2 or T1 volume to place the points on.")
-        views.arrange(choices.images)
-        views.look_at(choices.images, volumes.frame_of(choices))
+        views.show_images(choices)
         self.guide = Guide(choices.images[0], list(choices.landmarks))
         replace(choices, landmarks=(self.guide.node,)).store(session.parameter_node())
         self._on_change()

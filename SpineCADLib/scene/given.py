@@ -9,7 +9,7 @@ from SpineCADLib.errors import InputError
 from SpineCADLib.geometry import Grid, Points
 from SpineCADLib.io import files, schemes
 from SpineCADLib.io.markups import Point, PointList, landmarks_from_points
-from SpineCADLib.io.options import parse_lowest_level
+from SpineCADLib.io.options import parse_lowest_level, parse_pixel_size
 from SpineCADLib.io.overlap import require_overlap
 from SpineCADLib.io.segmentations import outlines_from_volume, read_segmentation
 from SpineCADLib.io.segments import outlines_from_segments
@@ -31,6 +31,7 @@ def inputs_of(choices: Choices) -> Inputs:
     if len(set(map(nodes.dicom_patient, chosen)) - {None}) > 1:
         raise InputError("The chosen nodes belong to different patients. Choose those of one patient.")
     lowest = parse_lowest_level(choices.lowest_level)
+    choices = replace(choices, pixel_size=parse_pixel_size(choices.pixel_size))
     study, frame = volumes.study_of(choices), volumes.frame_of(choices)
     scans = [scan.grid for scan in (study.t2, study.t1) if scan]
     outlines, on_outlines = _outlines(choices, scans, frame) if choices.segmentation else (None, [])

@@ -40,28 +40,19 @@ def read_layers(node: Node) -> Layers:
     node = nodes.unwarped(node)
     segmentation = node.GetSegmentation()
     segmentation.CreateRepresentation(LABELMAP)
-    images = [
-        segmentation.GetLayerDataObject(index, LABELMAP) for index in range(segmentation.GetNumberOfLayers(LABELMAP))
-    ]
-    reference = slicer.vtkOrientedImageData()
+    count, reference = segmentation.GetNumberOfLayers(LABELMAP), slicer.vtkOrientedImageData()
     if text := segmentation.GetConversionParameter(REFERENCE_GEOMETRY):
         slicer.vtkSegmentationConverter.DeserializeImageGeometry(text, reference, False)
-    filled = [index for index, image in enumerate(images) if image and not image.IsEmpty()]
-    lattice = images[filled[0]] if filled else reference
+    images = {index: segmentation.GetLayerDataObject(index, LABELMAP) for index in range(count)}
+    images = {index: image for index, image in images.items() if image and not image.IsEmpty()}
+    lattice = next(iter(images.values()), reference)
     if lattice.IsEmpty():
         raise InputError(f"{node.GetName()} is empty: nothing is outlined in it.")
-    boxes = {
-        index: _box(images[index] if _box(images[index], lattice) else _resampled(images, index, lattice), lattice)
-        for index in filled
-    }
-    corners = np.array([box for box in (*boxes.values(), _box(reference, lattice)) if box])
-    start, stop = corners[:, 0].min(axis=0), corners[:, 1].max(axis=0)
-    check_size(node.GetName(), (stop - start).tolist(), max(1, len(images)))
-    arrays = [np.zeros((stop - start)[::-1], np.uint8) for _ in images or [None]]
-    for index, (low, high) in boxes.items():  # type: ignore[misc]
-        values = vtk_to_numpy(images[index].GetPointData().GetScalars()).reshape((high - low)[::-1])
-        arrays[index] = arrays[index].astype(np.uint8 if values.itemsize == 1 else np.uint16, copy=False)
-        arrays[index][tuple(map(slice, low - start, high - start))[::-1]] = values
+    images = {index: _on_lattice(image, lattice) for index, image in images.items()}
+    boxes = [_box(image, lattice) for image in (*images.values(), reference) if _is_on(image, lattice)]
+    start, stop = np.min(boxes, axis=(0, 1)), np.max(boxes, axis=(0, 1))
+    check_size(node.GetName(), (stop - start).tolist(), max(1, count))
+    arrays = [_padded(images.get(index), lattice, start, stop) for index in range(max(1, count))]
     ijk_to_world = nodes.to_world(node) @ nodes.matrix_from(lattice.GetImageToWorldMatrix)
     ijk_to_world[:3, 3] += ijk_to_world[:3, :3] @ start
     segments = {
@@ -73,24 +64,37 @@ def read_layers(node: Node) -> Layers:
     return Layers(arrays, ijk_to_world, segments)
 
 
-def _box(image: Any, lattice: Any) -> tuple[NDArray[np.int_], NDArray[np.int_]] | None:
-    """Where an image starts and stops in the ijk of `lattice`, or None if its voxels aren't those of the lattice."""
-    mapping = np.linalg.solve(*(nodes.matrix_from(each.GetImageToWorldMatrix) for each in (lattice, image)))
-    shift = np.rint(mapping[:3, 3]).astype(int)
-    if image.IsEmpty() or not (
-        np.allclose(mapping[:3, :3], np.eye(3), atol=1e-4) and np.allclose(mapping[:3, 3], shift, atol=0.05)
-    ):
-        return None
-    return shift + image.GetExtent()[::2], shift + image.GetExtent()[1::2] + 1
+def _mapping(image: Any, lattice: Any) -> Matrix:
+    return np.linalg.solve(*(nodes.matrix_from(each.GetImageToWorldMatrix) for each in (lattice, image)))
 
 
-def _resampled(images: list[Any], index: int, lattice: Any) -> Any:
-    """Replace a layer that was copied in from another grid."""
-    image, images[index] = images[index], slicer.vtkOrientedImageData()
-    slicer.vtkOrientedImageDataResample.ResampleOrientedImageToReferenceOrientedImage(
-        image, lattice, images[index], False, True
-    )
-    return images[index]
+def _is_on(image: Any, lattice: Any) -> bool:
+    """Whether the image's voxels are voxels of the lattice, but for rounding."""
+    turn, shift = np.split(_mapping(image, lattice)[:3], [3], axis=1)
+    aligned = np.allclose(turn, np.eye(3), atol=1e-4) and np.allclose(shift, np.rint(shift), atol=0.05)
+    return aligned and not image.IsEmpty()
+
+
+def _on_lattice(image: Any, lattice: Any) -> Any:
+    """A segment that was copied in from another segmentation keeps its own grid."""
+    if _is_on(image, lattice):
+        return image
+    resampled, tools = slicer.vtkOrientedImageData(), slicer.vtkOrientedImageDataResample
+    tools.ResampleOrientedImageToReferenceOrientedImage(image, lattice, resampled, False, True)
+    return resampled
+
+
+def _box(image: Any, lattice: Any) -> NDArray[np.int_]:
+    """(2, 3): where an image starts and stops, in the lattice's ijk."""
+    return np.rint(_mapping(image, lattice)[:3, 3]).astype(int) + np.reshape(image.GetExtent(), (3, 2)).T + [[0], [1]]
+
+
+def _padded(image: Any, lattice: Any, start: NDArray[np.int_], stop: NDArray[np.int_]) -> NDArray[Any]:
+    array = np.zeros((stop - start)[::-1], np.uint16 if image and image.GetScalarSize() > 1 else np.uint8)
+    if image:
+        part = array[tuple(map(slice, *(_box(image, lattice) - start)))[::-1]]
+        part[...] = vtk_to_numpy(image.GetPointData().GetScalars()).reshape(part.shape)
+    return array
 
 
 def oriented_image(labels: NDArray[np.uint8], ijk_to_node: Matrix) -> Any:

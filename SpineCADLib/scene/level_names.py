@@ -9,20 +9,20 @@ from SpineCADLib.scene.record import Record
 from SpineCADLib.values.landmarks import BOTTOM_FRONT, TOP_FRONT
 from SpineCADLib.values.spine import Spine
 
-_IN_FRONT_MM = 12
+_IN_FRONT_MM = 8
 
 
 def update_names(record: Record, spine: Spine, frame: Frame) -> None:
     node = record.node.GetNodeReference("names")
     if not node:
         node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", "Level names")
-        node.SetHideFromEditors(True)  # they are not landmarks, so no selector offers them
         node.SetLocked(True)
         node.CreateDefaultDisplayNodes()
         display = node.GetDisplayNode()
         display.SetGlyphScale(0)
         display.SetTextScale(3)
         display.SetSelectedColor(1, 1, 1)
+        nodes.put_in_folder(node, nodes.folder_of(record.outlines))
         record.node.SetNodeReferenceID("names", node.GetID())
     with nodes.modifying(node):
         node.RemoveAllControlPoints()

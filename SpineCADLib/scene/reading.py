@@ -12,7 +12,7 @@ from SpineCADLib.analysis.pipeline import reanalyze
 from SpineCADLib.analysis.views import locate
 from SpineCADLib.errors import InputError
 from SpineCADLib.features.roi import roi_rectangle
-from SpineCADLib.learning.model_file import load_model
+from SpineCADLib.learning.model_file import Model, load_model
 from SpineCADLib.report import tables
 from SpineCADLib.report.result import Result, from_json, to_json
 from SpineCADLib.scene import evidence, level_names, nodes, points, renaming, segmentations, views, volumes
@@ -29,6 +29,7 @@ class Reading:
         self.record = record
         self._outlines = segmentations.EditedOutlines(record.outlines)
         self._findings: Findings | None = None
+        self._findings_state: object = None
         self._images_time: object = None
         self._images_digest = 0
 
@@ -53,13 +54,6 @@ class Reading:
     def begin(self, findings: Findings, own: Landmarks) -> None:
         """Fill a new record from the first analysis."""
         self._follow_images()
-        spine = findings.views.primary
-        self.record["context"] = {
-            "input_notes": findings.inputs.notes,
-            "notes": findings.views.notes,
-            "models": findings.views.models,
-            "naming_doubt": spine.naming_doubt,
-        }
         self._publish(findings, own, {})
         self.record["unedited"] = self._edits_digest()
 
@@ -70,13 +64,14 @@ class Reading:
         self._follow_images()
         if self._state() == self.record["state"] and not points.lacks_points(self.record.points):
             return False
-        self._judge(points.own_points(self.record.points, self.frame), _verdicts(self.result))
+        self._judge(points.own_points(self.record.points, self.frame), _verdicts(self.result), self._models())
         return True
 
     def findings(self) -> Findings:
         """Up to date, with the images and outlines, and with the reader's verdicts."""
         self.refresh()
-        return replace(self._loaded(), **_shared_fields(self.result), inputs=self._named(self._loaded().inputs))
+        inputs = replace(self._loaded().inputs, case=self.result.case)
+        return replace(self._loaded(), **_shared_fields(self.result), inputs=inputs)
 
     def export(self, folder: str | Path) -> None:
         """Write the files that `spinecad analyze` writes."""
@@ -96,9 +91,9 @@ class Reading:
     def shift_levels(self, steps: int) -> None:
         """With +1 each level takes the name of the one above it. Points and verdicts stay with their anatomy."""
         self.refresh()
-        own = points.own_points(self.record.points, self.frame)
+        own, models = points.own_points(self.record.points, self.frame), self._models()
         self._loaded()  # from the old names, so that the analysis sees that the reader has settled them
-        self._judge(*renaming.shift(self.record, own, _verdicts(self.result), steps))
+        self._judge(*renaming.shift(self.record, own, _verdicts(self.result), steps), models)
 
     def set_verdicts(self, verdicts: Mapping[str, str | None]) -> None:
         """Give the reader's class for some levels, or with None withdraw it."""
@@ -126,13 +121,11 @@ class Reading:
 
     def show(self) -> None:
         """Bring the case into the views."""
-        views.arrange(self.record.choices.images)
-        views.look_at(self.record.choices.images, self.frame)
+        views.show_images(self.record.choices)
         self.record.set_visible(True)
         self.select(self.record["selected"])
 
-    def _judge(self, own: Landmarks, verdicts: Mapping[str, str | None]) -> None:
-        models = [load_model(name) for name in self.record.choices.models]
+    def _judge(self, own: Landmarks, verdicts: Mapping[str, str | None], models: list[Model]) -> None:
         outlines = self._outlines.without_drawn(self.frame)
         findings = reanalyze(self._loaded(), outlines=outlines, landmarks=own, models=models)
         self._outlines.redraw(findings.views.primary.outlines, self.frame)
@@ -148,8 +141,14 @@ class Reading:
         self.record["rois"] = {
             disc: spine.grid.from_plane(spine.slice_of(disc), roi_rectangle(spine, disc)) for disc in spine.discs
         }
+        self.record["context"] = {
+            "input_notes": findings.inputs.notes,
+            "notes": findings.views.notes,
+            "models": findings.views.models,
+            "naming_doubt": spine.naming_doubt,
+        }
         self._store(_with_verdicts(result, verdicts))
-        self.record["state"] = self._state()
+        self.record["state"] = self._findings_state = self._state()
         evidence.show_evidence(self.record, result, self.frame, self.record["selected"])
 
     def _store(self, result: Result) -> None:
@@ -158,7 +157,8 @@ class Reading:
 
     def _loaded(self) -> Findings:
         """The last findings with their images. After a scene is opened, they are put together again from its nodes."""
-        if self._findings is None:
+        if self._findings is None or self._findings_state != self.record["state"]:
+            self._findings_state = self.record["state"]
             context, frame = self.record["context"], self.frame
             study, own = volumes.study_of(self.record.choices), points.own_points(self.record.points, frame)
             inputs = Inputs("", study, self._outlines.whole(frame), own, notes=tuple(context["input_notes"]))
@@ -169,22 +169,16 @@ class Reading:
             self._findings = Findings(inputs, found, **_shared_fields(self.result))
         return self._findings
 
-    def _named(self, inputs: Inputs) -> Inputs:
-        return replace(inputs, case=self.result.case)
+    def _models(self) -> list[Model]:
+        return [load_model(name) for name in self.record.choices.models]
 
     def _follow_images(self) -> None:
-        """Keep the results under the image's transform, and notice changes to the images."""
+        """Notice changes to the images. Their digest is slow, so it is taken only after a modification."""
         images = self.record.choices.images
-        time = [(image.GetImageData().GetMTime(), image.GetMTime(), nodes.transform_time(image)) for image in images]
+        time = [(volumes.image_data(each).GetMTime(), each.GetMTime(), nodes.transform_time(each)) for each in images]
         if time == self._images_time:
             return
-        if primary := self.record.node.GetNodeReference("primary"):
-            geometry = nodes.matrix_from(primary.GetIJKToRASMatrix)
-            # Hardening changes the geometry and drops the transform. The results, not hardened, still need it.
-            if np.allclose(geometry, self.record["geometry"], atol=1e-4):
-                parent = nodes.linear_parent(primary)
-                for node in (self.record.outlines, self.record.points):
-                    node.SetAndObserveTransformNodeID(parent and parent.GetID())
+        self.record.follow_transform()
         digest = zlib.crc32(repr([volumes.digest(image) for image in images]).encode())
         if digest != self._images_digest:
             self._findings = None

@@ -4,8 +4,10 @@ The result itself is kept here, as JSON at full precision. The table nodes are o
 """
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import slicer
 
 from SpineCADLib.errors import InputError
@@ -66,20 +68,42 @@ class Record:
         return self.node.GetNodeReference("points")
 
     @property
+    def primary(self) -> Node | None:
+        return self.node.GetNodeReference("primary")
+
+    @property
     def is_whole(self) -> bool:
         """False once a node that the findings rest on has been deleted."""
         subject = [bool(node) for node in self.choices.subject]
         return bool(self.node.GetScene() and self.outlines and self.points) and subject == self["subject"]
 
+    def attach_to(self, primary: Node) -> None:
+        """Note the image that the outlines lie on."""
+        self.node.SetNodeReferenceID("primary", primary.GetID())
+        self["geometry"] = nodes.matrix_from(primary.GetIJKToRASMatrix)
+        self.outlines.SetNodeReferenceID(self.outlines.GetReferenceImageGeometryReferenceRole(), primary.GetID())
+
+    def follow_transform(self) -> None:
+        """Put the results under a transform that has been put on their image, or take them from it likewise."""
+        parent = self.primary and nodes.linear_parent(self.primary)
+        if not self.primary or parent is self.node.GetNodeReference("transform"):
+            return
+        self.node.SetNodeReferenceID("transform", parent and parent.GetID())
+        # Hardening changes the image's geometry and drops its transform. The results, not hardened, still need it.
+        if np.allclose(nodes.matrix_from(self.primary.GetIJKToRASMatrix), self["geometry"], atol=1e-4):
+            for node in (self.outlines, self.points):
+                node.SetAndObserveTransformNodeID(parent and parent.GetID())
+
     def set_visible(self, visible: bool) -> None:
         for node in self._results("outlines", "points", "names", "evidence"):
             node.SetDisplayVisibility(visible)
 
-    def remove(self) -> None:
+    def remove(self, keep: Sequence[Node]) -> None:
         """Delete the results, and their folder unless the user has put something of their own in it."""
         hierarchy, folder = slicer.mrmlScene.GetSubjectHierarchyNode(), nodes.folder_of(self.outlines)
         for node in (*self._results("outlines", "points", "names", "evidence", "discs", "vertebrae"), self.node):
-            slicer.mrmlScene.RemoveNode(node)
+            if node not in keep:
+                slicer.mrmlScene.RemoveNode(node)
         if folder != hierarchy.GetSceneItemID() and not hierarchy.GetNumberOfItemChildren(folder):
             hierarchy.RemoveItem(folder)
 

@@ -17,19 +17,18 @@ from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.nodes import Node
 from SpineCADLib.values.outlines import Outlines
 
-TERMINOLOGY_FILE = HOME / "Resources" / "Terminology" / "SpineCAD.term.json"
+_TERMINOLOGY_FILE = HOME / "Resources" / "Terminology" / "SpineCAD.term.json"
 _DRAWN = "SpineCAD.Drawn"
 _SET_ASIDE = "set aside"
 
 
 @cache
-def load_terminology() -> None:
-    slicer.modules.terminologies.logic().LoadTerminologyFromFile(str(TERMINOLOGY_FILE))
+def _load_terminology() -> None:
+    slicer.modules.terminologies.logic().LoadTerminologyFromFile(str(_TERMINOLOGY_FILE))
 
 
 def add_segmentation(name: str, outlines: Outlines, stored: Grid | None, frame: Frame, parent: Node | None) -> Node:
     """One shared layer, in the voxel order of the scan's own node."""
-    load_terminology()
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
     node.SetAndObserveTransformNodeID(parent and parent.GetID())
     nodes.set_counts_pixels(node, not outlines.grid.sized)
@@ -86,6 +85,7 @@ class EditedOutlines:
     """
 
     def __init__(self, node: Node) -> None:
+        _load_terminology()  # here, so that a scene that was only opened has it too
         self._node = node
         self._time: object = None
         self._outlines: Outlines

@@ -108,9 +108,7 @@ def _begin(choices: Choices, findings: Findings, earlier: Record | None) -> Read
     segmentations.EditedOutlines(outlines).mark_drawn(_drawn_from_points(findings), frame)
     record = Record.add(choices, outlines, points.add_points_node(f"{findings.case} points", parent))
     if primary:
-        record.node.SetNodeReferenceID("primary", primary.GetID())
-        record["geometry"] = nodes.matrix_from(primary.GetIJKToRASMatrix)
-        outlines.SetNodeReferenceID(outlines.GetReferenceImageGeometryReferenceRole(), primary.GetID())
+        record.attach_to(primary)
     folder = nodes.add_folder(f"SpineCAD: {findings.case}")
     for node in (record.outlines, record.points):
         nodes.put_in_folder(node, folder)
@@ -119,7 +117,7 @@ def _begin(choices: Choices, findings: Findings, earlier: Record | None) -> Read
     if earlier:
         for name in ("patient", "reviewed_folder"):
             record[name] = earlier[name]
-        earlier.remove()
+        earlier.remove(keep=[choices.segmentation, *choices.landmarks])
     for other in Record.all():
         other.set_visible(False)
     for given in (choices.segmentation, *choices.landmarks):

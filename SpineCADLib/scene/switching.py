@@ -18,9 +18,9 @@ def choose(wanted: Choices) -> None:
     elif reading and wanted.subject != before.subject:
         wanted = replace(wanted, models=reading.record.choices.models)
         reading.show()
-    elif wanted.images and wanted.images != before.images:
-        views.arrange(wanted.images)
     wanted.store(session.parameter_node())
+    if not reading and wanted.images and wanted.images != before.images:
+        views.show_images(wanted)
 
 
 def _after_new_image(before: Choices, wanted: Choices, role: str, other: str) -> Choices:

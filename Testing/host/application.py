@@ -52,6 +52,13 @@ class ScriptedLoadableModuleTest(unittest.TestCase):
         pass
 
 
+@vtk.calldata_type(vtk.VTK_OBJECT)
+def _remove_hierarchy_item(scene, _event, node):
+    """In the application, the subject hierarchy's Qt plug-ins do this."""
+    if not scene.IsClosing() and (item := scene.GetSubjectHierarchyNode().GetItemByDataNode(node)):
+        scene.GetSubjectHierarchyNode().RemoveItem(item, False, False)
+
+
 class Host:
     """`errors` has each exception of a slot or an observer, which the application would only print."""
 
@@ -91,6 +98,7 @@ class Host:
         scene.SetDataIOManager(files)
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene)
         scene.AddNewNodeByClass("vtkMRMLLayoutNode")
+        scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _remove_hierarchy_item)
         self.slice_logics = widgets.slice_views()
 
     def load_module(self, path):

@@ -38,7 +38,7 @@ class Proxy:
     def _property(self, name):
         name = "objectName" if name == "name" else name
         is_property = isinstance(self.real, QtCore.QObject) and self.real.metaObject().indexOfProperty(name) >= 0
-        return name if is_property else None
+        return name if is_property and name != "singleShot" else None  # QTimer's static method hides that one
 
     def __getattr__(self, name):
         if found := self._property(name):

@@ -82,12 +82,6 @@ class qMRMLCheckableNodeComboBox(qMRMLNodeComboBox):
         self._box.clear()
         self._box.addItem(", ".join(node.GetName() for node in self.checkedNodes()) or "None")
 
-    def nodeCount(self):
-        return len(self._nodes)
-
-    def nodeFromIndex(self, index):
-        return self._nodes[index]
-
     def checkedNodes(self):
         return [node for node in self._nodes if node in self._checked]
 

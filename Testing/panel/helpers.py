@@ -35,18 +35,26 @@ def mask_of(reading, name):
 
 
 def erase_top(reading, name, share):
-    """Erase the upper part of a segment, through the call that Segment Editor's effects make."""
-    node, image = reading.record.outlines, reading.record.choices.images[0]
+    """Erase the upper part of a segment with Segment Editor's own logic."""
+    node, editor = reading.record.outlines, slicer.vtkSlicerSegmentEditorLogic()
+    key = node.GetSegmentation().GetSegmentIdBySegmentName(name)
     mask = mask_of(reading, name)
     rows = np.flatnonzero(mask.any(axis=(0, 2)))
-    mask[:, : rows[int(share * len(rows))]] = 0
-    volume = slicer.modules.volumes.logic().CreateAndAddLabelVolume(image, "stroke")
+    mask[:, rows[int(share * len(rows))] :] = 0
+    volume = slicer.modules.volumes.logic().CreateAndAddLabelVolume(reading.record.primary, "stroke")
     slicer.util.updateVolumeFromArray(volume, mask)
-    logic = slicer.vtkSlicerSegmentationsModuleLogic
-    stroke = logic.CreateOrientedImageDataFromVolumeNode(volume)
+    stroke = slicer.vtkSlicerSegmentationsModuleLogic.CreateOrientedImageDataFromVolumeNode(volume)
     stroke.UnRegister(None)
-    slicer.mrmlScene.RemoveNode(volume)
-    assert logic.SetBinaryLabelmapToSegment(stroke, node, node.GetSegmentation().GetSegmentIdBySegmentName(name))
+    settings = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentEditorNode")
+    editor.SetMRMLScene(slicer.mrmlScene)
+    editor.SetSegmentEditorNode(settings)
+    editor.SetSegmentationNode(node)
+    editor.SetSourceVolumeNode(reading.record.primary)
+    editor.SetCurrentSegmentID(key)
+    editor.ModifySegmentByLabelmap(node, key, stroke, editor.ModificationModeRemove, False, False)
+    editor.SetMRMLScene(None)
+    for scratch in (volume, settings):
+        slicer.mrmlScene.RemoveNode(scratch)
 
 
 def add_transform(*nodes, degrees=0, shift=(0, 0, 0)):

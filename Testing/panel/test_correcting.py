@@ -1,9 +1,13 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import slicer
 
 from SpineCADLib import analyze
 from SpineCADLib.report.result import read_result
+from SpineCADLib.scene import HOME
 from Testing.host.slice_view import SliceView
 from Testing.panel.helpers import assert_same_findings, erase_top, mask_of, move_point, position, row
 
@@ -70,6 +74,27 @@ def test_edits_are_never_replaced_without_asking(user, reading, edit):
     assert user.tables == unedited
     assert len(slicer.util.getNodesByClass("vtkMRMLSegmentationNode")) == 1
     user.click("analyze")  # nothing to lose, so no question
+
+
+def test_corrected_outlines_that_are_chosen_as_input_outlive_the_new_analysis(user, reading):
+    erase_top(reading, "L2", 0.4)
+    user.choose(segmentation=(corrected := reading.record.outlines))
+    edited = user.tables["L2"]
+    user.click("analyze", confirm=True)
+    user.click("analyze")
+    assert (user.ui.segmentationSelector.currentNode(), user.tables["L2"]) == (corrected, edited)
+
+
+def test_findings_that_can_no_longer_follow_an_edit_are_taken_down(user, reading, tmp_path):
+    model = Path(shutil.copy(HOME / "SpineCADLib" / "models" / "koh.json", tmp_path / "gone.json"))
+    user.click("chooseModels", choose_files=(str(model),))
+    model.unlink()
+    move_point(reading.record.points, "L2 #1", down=9)
+    user.settle()
+    assert not user.sees_findings
+    assert "gone.json" in user.message
+    user.click("clearModels")
+    assert (user.sees_findings, user.message, reading.has_edits) == (True, "", True)
 
 
 def test_shifting_names_carries_points_and_verdicts_and_can_be_undone(user, reading):

@@ -28,8 +28,10 @@ def test_the_sample_is_one_click_away_and_its_abnormal_rows_stand_out(user):
     assert "synthetic" in user.ui.notesLabel.text.lower()
 
 
-def test_the_self_test_passes(user):
-    user.module.SpineCADTest().runTest()
+def test_the_logic_analyzes_the_sample_and_an_open_panel_shows_it(user):
+    reading = user.module.SpineCADLogic().analyze_sample()
+    user.settle()
+    assert (user.panel.reading, user.ui.t2Selector.currentNode().GetName()) == (reading, "Sample T2")
 
 
 def test_results_are_ordinary_nodes_in_one_folder(reading):

@@ -1,6 +1,5 @@
 """However a case reaches the scene, the panel gives what the command line gives for its files."""
 
-import shutil
 import subprocess
 import sys
 
@@ -11,12 +10,14 @@ import slicer
 import vtk
 from PIL import Image
 
-from SpineCADLib import InputError, analyze, cli
+from SpineCADLib import InputError, analyze, cli, phantom
 from SpineCADLib.io.cases import read_cohort
 from SpineCADLib.io.segmentations import read_segmentation
 from SpineCADLib.report.result import read_result
 from SpineCADLib.scene import HOME
 from Testing.host.user import load_markups, load_picture, load_segmentation, load_volume
+from Testing.io.dicom_files import T1, T2, decoys, export, series
+from Testing.io.image_files import turned
 from Testing.panel.helpers import add_transform, assert_same_findings, move_point, position, reopen_scene, row
 
 TOTALSPINESEG = {"L1": 41, "L2": 42, "L3": 43, "L4": 44, "L5": 45, "S1": 50, "canal": 2}
@@ -80,6 +81,44 @@ def test_another_tools_label_map_however_it_is_loaded(user, images, study, tmp_p
     assert "TotalSpineSeg" in user.ui.notesLabel.text
 
 
+@pytest.mark.parametrize("load", [load_volume, load_segmentation])
+@pytest.mark.parametrize("change", ["erased", "hardened"])
+def test_a_label_map_that_was_changed_in_the_scene_is_not_read_from_its_file(user, study, tmp_path, load, change):
+    label_map(study, TOTALSPINESEG, tmp_path / "map.nii.gz")
+    node = load(tmp_path / "map.nii.gz")
+    if change == "hardened":
+        add_transform(node, shift=(0, 0, 100))
+        node.HardenTransform()
+    elif load is load_volume:
+        slicer.util.arrayFromVolume(node)[slicer.util.arrayFromVolume(node) == TOTALSPINESEG["L1"]] = 0
+        slicer.util.arrayFromVolumeModified(node)
+    else:
+        node.GetSegmentation().RemoveSegment(f"Segment_{TOTALSPINESEG['L1']}")
+    landmarks = user.analyze(segmentation=node).result.landmarks
+    risen = landmarks["L4"][0, 2] - read_result(study / "out" / "result.json").landmarks["L4"][0, 2]
+    assert ("L1" in landmarks, risen) == (change == "hardened", pytest.approx(100 * (change == "hardened"), abs=1))
+
+
+def test_oblique_dicom_series_that_slicer_has_loaded(user, tmp_path):
+    scans, images = phantom.generate_study(slices=3), {}
+    for number, (kind, fields) in enumerate((("t2", T2), ("t1", T1)), 1):
+        scan = getattr(scans, kind)
+        export(tmp_path / "study" / kind, series(scan.voxels, turned(scan.grid, (3, 2, 4)), number, **fields))
+        paths, names = (
+            sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(tmp_path / "study" / kind), "", False, True),
+            vtk.vtkStringArray(),
+        )
+        for path in paths:
+            names.InsertNextValue(path)
+        images[kind] = slicer.modules.volumes.logic().AddArchetypeScalarVolume(paths[0], f"{number}: {kind}", 0, names)
+    result = user.analyze(**images).result
+    assert_same_findings(result, analyze(tmp_path / "study"), tolerance=0.02)
+    reopen_scene(user, tmp_path)
+    user.click("analyze")
+    assert (user.message, user.panel.reading.result.case) == ("", "1: t2")
+    assert_same_findings(user.panel.reading.result, result, tolerance=0.02)
+
+
 def test_a_mask_with_no_levels_on_another_grid_with_a_stated_lowest_level(user, images, study, tmp_path):
     mask = label_map(study, dict.fromkeys(("L2", "L3", "L4"), 1), tmp_path / "mask.nrrd")
     sitk.WriteImage(
@@ -106,6 +145,17 @@ def test_overlapping_and_hidden_segments_and_exported_landmarks(user, images, st
     )
     assert_same_findings(reading.result, read_result(study / "out" / "result.json"))
     assert "lesion" in user.ui.notesLabel.text
+
+
+def test_a_segment_that_was_copied_in_from_another_grid(user, images, study, tmp_path):
+    finer = label_map(study, {"L2": 1}, tmp_path / "one.nrrd")
+    sitk.WriteImage(sitk.Expand(finer, (3, 3, 1), sitk.sitkNearestNeighbor), tmp_path / "one.nrrd")
+    copied = load_segmentation(tmp_path / "one.nrrd").GetSegmentation().GetNthSegment(0)
+    copied.SetName("vertebrae_L2")
+    node = load_segmentation(study / "out" / "segmentation.seg.nrrd")
+    node.GetSegmentation().RemoveSegment("L2")
+    node.GetSegmentation().AddSegment(copied)
+    assert_same_findings(user.analyze(**images, segmentation=node).result, read_result(study / "out" / "result.json"))
 
 
 def test_each_nodes_own_transform_is_honoured(user, images, study):
@@ -188,11 +238,22 @@ def test_slices_of_several_patients_that_slicer_has_stacked_are_refused(user, st
     assert "Single File" in user.message
 
 
-def test_a_studys_folder_opens_by_the_commands_own_reader(user, study, tmp_path):
-    for name in ("t1.nrrd", "t2.nrrd"):
-        shutil.copy(study / name, tmp_path)
-    user.click("openStudy", choose_folder=tmp_path)
-    assert_same_findings(user.panel.reading.result, analyze(tmp_path))
+def test_a_hospitals_dicom_export_opens_by_the_commands_own_reader(user, tmp_path):
+    scans = phantom.generate_study(slices=5)
+    t2, t1 = series(scans.t2.voxels, scans.t2.grid, 2, **T2), series(scans.t1.voxels, scans.t1.grid, 3, **T1)
+    folder = export(tmp_path / "study", [t2[0], *t2[2:], *t1, *decoys(scans.t2)])  # one slice is missing
+    expected = analyze(folder)
+    user.click("openStudy", choose_folder=folder)
+    assert_same_findings(user.panel.reading.result, expected)
+    assert "DICOM series 2" in user.ui.notesLabel.text
     move_point(user.panel.reading.record.points, "L2 #1", down=9)
     user.click("analyze", confirm=True)  # now from the nodes
-    assert_same_findings(user.panel.reading.result, analyze(tmp_path))
+    assert_same_findings(user.panel.reading.result, expected)
+    assert user.panel.reading.result.notes == expected.notes
+
+
+def test_spineps_pair_of_real_files(user, data):
+    path = data / "tool-outputs" / "sub-mri_seg-vert_label-6_msk.nii.gz"
+    reading = user.analyze(segmentation=load_segmentation(path))
+    assert reading.result.notes == analyze(segmentation=path).notes
+    assert "seg-spine" in user.ui.notesLabel.text

@@ -144,6 +144,15 @@ def test_scans_of_two_dicom_patients_are_refused(user, images):
     assert "different patients" in user.message
 
 
+def test_a_dicom_series_that_is_not_mri_is_refused(user, images):
+    under_patient("A", images["t2"])
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    hierarchy.SetItemAttribute(hierarchy.GetItemByDataNode(images["t2"]), "DICOM.Modality", "CT")
+    user.choose(t2=images["t2"])
+    user.click("analyze")
+    assert user.message == "t2 is a CT scan. SpineCAD reads MRI only."
+
+
 def test_results_follow_a_transform_that_is_put_on_the_images_later(user, reading, images):
     before, corner = reading.result, position(reading.record.points, "L3 #1")
     add_transform(*images.values(), shift=(5, 40, -30))

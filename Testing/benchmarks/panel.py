@@ -1,0 +1,117 @@
+"""The panel and the headless script. The panel runs on real MRML and Qt, but no view is rendered."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from SpineCADLib.geometry import Grid
+from SpineCADLib.io.cases import read_cohort
+from SpineCADLib.io.images import write_scan
+from SpineCADLib.phantom import generate_study
+from SpineCADLib.scene import HOME
+from SpineCADLib.values.study import Scan
+from Testing.io.dicom_files import T1, T2, export, series
+
+COHORT = 100
+_START = """
+import time
+from Testing.host import application, user
+host = application.start()
+start = time.perf_counter()
+host.load_module(user.MODULE)
+print(time.perf_counter() - start)
+"""
+
+
+def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
+    starts = [
+        subprocess.run([sys.executable, "-c", _START], cwd=HOME, capture_output=True, check=True) for _ in range(3)
+    ]
+    yield (
+        "What the module adds to Slicer's start",
+        f"{1000 * statistics.median(float(each.stdout) for each in starts):.1f} ms",
+    )
+
+    cases, phantom = read_cohort(data / "sudirman" / "cases.csv")[:COHORT], generate_study()
+    t1, t2 = (_resized(scan, (15, 512, 512)) for scan in (phantom.t1, phantom.t2))
+    studies = {
+        "one real T1 + T2 slice": {"t2": cases[0].t2, "t1": cases[0].t1},
+        "synthetic T1 + T2 of 15 x 512 x 512": {"t2": scratch / "t2.nrrd", "t1": scratch / "t1.nrrd"},
+        "synthetic T2 of 120 x 640 x 640": {"t2": scratch / "large.nrrd"},
+    }
+    for name, scan in (("t1", t1), ("t2", t2), ("large", _resized(phantom.t2, (120, 640, 640)))):
+        write_scan(scan, scratch / f"{name}.nrrd")
+    dicom = export(scratch / "panel-dicom", series(t2.voxels, t2.grid, 2, **T2) + series(t1.voxels, t1.grid, 3, **T1))
+    yield from _panel(studies, dicom)
+
+    commands = {
+        what: ["analyze", *(f"--{kind}={path}" for kind, path in files.items())] for what, files in studies.items()
+    }
+    commands["the 15-slice study as DICOM"] = ["analyze", dicom]
+    table = scratch / "headless.csv"
+    table.write_text("case,t1,t2\n" + "".join(f'{case.name},"{case.t1}","{case.t2}"\n' for case in cases), "utf-8")
+    commands[f"a cohort of {len(cases)} real slices"] = ["batch", table]
+    for number, (what, arguments) in enumerate(commands.items()):
+        command = [
+            sys.executable,
+            HOME / "Resources/Scripts/headless.py",
+            *arguments,
+            f"--out={scratch}/headless-{number}",
+        ]
+        seconds = _seconds(partial(subprocess.run, command, check=True, capture_output=True))
+        yield f"Headless script, {what}, Slicer's own start apart", f"{seconds:.2f} s"
+
+
+def _panel(studies, dicom):
+    import slicer
+
+    from Testing.host import application
+    from Testing.host.user import User, load_volume
+
+    hook = sys.excepthook
+    user = User(application.start())
+    try:
+        for what, files in studies.items():
+            user.analyze(**{kind: load_volume(path) for kind, path in files.items()})
+            yield from ((f"Panel, {step}, {what}", f"{1000 * seconds:.0f} ms") for step, seconds in _steps(user))
+            slicer.mrmlScene.Clear(0)
+        user.settle()
+        seconds = _seconds(partial(user.click, "openStudy", choose_folder=dicom))
+        yield "Panel, Open DICOM with its analysis, the 15-slice study", f"{1000 * seconds:.0f} ms"
+    finally:
+        user.close()
+        sys.excepthook = hook
+
+
+def _steps(user):
+    """The median time of each step. An edit's time is that of the update after it, without the 40 ms wait."""
+    from Testing.panel.helpers import erase_top, move_point
+
+    def median(action, before=lambda: None):
+        return statistics.median(before() or _seconds(action) for _ in range(5))
+
+    yield "Analyze", median(user.ui.analyzeButton.click)
+    reading = user.panel.reading
+    rows = iter([3, 4] * 3)
+    yield "click a row", median(lambda: user.ui.discsTable.selectRow(next(rows)))
+    yield "move a landmark", median(user.panel.update, partial(move_point, reading.record.points, "L4 #7", down=0.3))
+    yield "edit a segment", median(user.panel.update, partial(erase_top, reading, "L2", 0.06))
+
+
+def _seconds(action):
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def _resized(scan, shape):
+    """The same view in other voxels."""
+    zoom = np.divide(shape, scan.grid.shape)
+    return Scan.from_array(ndimage.zoom(scan.voxels, zoom, order=1), Grid(shape, scan.grid.affine / [*zoom, 1]))
