@@ -1,7 +1,6 @@
 """SpineCAD from Python."""
 
 from collections.abc import Sequence
-from os import PathLike
 from pathlib import Path
 
 from SpineCADLib.analysis.pipeline import analyze_inputs
@@ -9,7 +8,7 @@ from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.learning.model_file import load_model
 from SpineCADLib.values.findings import Findings
 
-File = str | PathLike[str]
+File = str | Path
 
 
 def analyze(
@@ -53,4 +52,4 @@ def analyze(
 
 
 def _listed(files: File | Sequence[File]) -> list[File]:
-    return [files] if isinstance(files, str | PathLike) else list(files)
+    return [files] if isinstance(files, File) else list(files)

@@ -8,6 +8,7 @@ in mm from the centre of its first pixel.
 import itertools
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -30,7 +31,7 @@ class Grid:
     scale: float = 1.0
     """Estimated mm for each unit of the affine; 1 on a sized grid."""
 
-    @property
+    @cached_property
     def spacing(self) -> Points:
         """Mm between slices, rows and columns, without the noise of a header stored in single precision."""
         return np.round(np.linalg.norm(self.affine[:3, :3], axis=0) * self.scale, 4)
@@ -61,7 +62,7 @@ class Grid:
 
     def index_map(self, source: "Grid") -> NDArray[np.float64]:
         """4 x 4, from this grid's indices to those of `source`."""
-        return np.linalg.solve(source.affine, self.affine)
+        return np.linalg.inv(source.affine) @ self.affine
 
 
 def _sagittal_order(grid: Grid) -> tuple[tuple[int, ...], tuple[int, ...]]:

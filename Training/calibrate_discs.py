@@ -55,8 +55,7 @@ def out_of_fold() -> list[Scored]:
             (MIDDLE_SLICES, _middle_slice(spine) if source == "spider-slabs" else None),
         ):
             if each:
-                slices = {disc: disc_slices(each, disc) for disc in each.discs if disc not in each.faults}
-                seen = disc_network.look(each, sequence, slices, slice(own, own + 1))
+                seen = disc_network.look(each, sequence, disc_slices(each), slice(own, own + 1))
                 scored.append(Scored(name, case, sequence, own, seen, labels))
     return scored
 

@@ -50,7 +50,8 @@ class DiscSample:
 
 
 def _targets(source: str, label: dict[str, str], sequence: str) -> dict[str, float]:
-    targets, finding = {}, label.get("finding", "unknown")
+    targets: dict[str, float] = {}
+    finding = label.get("finding", "unknown")
     if finding != "unknown":
         targets |= {"herniation": float(finding == "herniation"), "slip": float(label["slip"] == "1")}
         if source == "sudirman":
@@ -80,8 +81,8 @@ def disc_samples() -> list[DiscSample]:
     samples = []
     for (source, case, sequence), spine in outlined_spines().items():
         assert spine.scan is not None
-        for disc in (disc for disc in spine.discs[-5:] if disc not in spine.faults):
-            for where in disc_slices(spine, disc):
+        for disc, slices in list(disc_slices(spine).items())[-5:]:
+            for where in slices:
                 targets = _targets(source, disc_labels(source).get(case, {}).get(disc, {}), sequence)
                 if source == "sudirman":
                     targets |= _box_targets(spine, where, boxes.get(case, []))

@@ -6,7 +6,7 @@ import warnings
 import onnx
 import torch
 
-from SpineCADLib.segmentation.runtime import MODELS
+from SpineCADLib.segmentation import runtime
 
 
 def export(network: torch.nn.Module, name: str, example: torch.Tensor, free_axes: dict[int, str]) -> None:
@@ -22,4 +22,4 @@ def export(network: torch.nn.Module, name: str, example: torch.Tensor, free_axes
             input_names=["image"],
             dynamic_axes={"image": free_axes},
         )
-    onnx.save(onnx.load_from_string(buffer.getvalue()), MODELS / f"{name}.onnx")
+    onnx.save(onnx.load_from_string(buffer.getvalue()), runtime.MODELS / f"{name}.onnx")

@@ -83,7 +83,7 @@ def _verse() -> list[list[str]]:
 
 
 def _repeatability(cases: list[Inputs]) -> list[list[str]]:
-    differences = defaultdict(list)
+    differences: dict[str, list[float]] = defaultdict(list)
     for case in cases:
         t1, t2 = _analysed(Study(t1=case.study.t1)), _analysed(Study(t2=case.study.t2))
         if t1 is None or t2 is None:
@@ -132,5 +132,5 @@ def write_figures() -> None:
     header = ("Simulated change", "Found", "Read `normal`", "`benign`", "`malignant`", "Not assessed")
     write_table(CARD, "simulated", header, _simulated(sound))
     write_table(CARD, "verse", ("Published Genant grade", "Bodies", "Read as fractured"), _verse())
-    header = ("Measurement", "Pairs", "Mean T1 - T2", "Median size of the difference", "95th percentile")
-    write_table(CARD, "repeatability", header, _repeatability(sound))
+    columns = ("Measurement", "Pairs", "Mean T1 - T2", "Median size of the difference", "95th percentile")
+    write_table(CARD, "repeatability", columns, _repeatability(sound))

@@ -74,7 +74,7 @@ def _slab_labels(segments: dict[str, NDArray[np.bool_]]) -> NDArray[np.uint8]:
     allowed[:, (row > lowest - 55) & near_disc & ~near_bone] |= BODY  # the sacrum is not outlined
     canal_rows, canal_columns = np.nonzero(canal.any(axis=0))
     known = np.unique(canal_rows)
-    front = np.interp(row[:, 0], known, ndimage.minimum(canal_columns, canal_rows, known))[:, None]
+    front = np.interp(row, known, np.asarray(ndimage.minimum(canal_columns, canal_rows, known)))
     allowed[bone & (column < front + 12)] = BODY | BACKGROUND
     allowed[bone & (column < front - 4)] = BODY
     allowed[discs], allowed[canal] = DISC, CANAL

@@ -11,7 +11,7 @@ from SpineCADLib.geometry import Grid
 from SpineCADLib.segmentation.chain import find_chain
 from SpineCADLib.segmentation.contrast import standardise_locally
 from SpineCADLib.segmentation.naming import count_levels
-from SpineCADLib.segmentation.network import RANK_STRIDE, millimetre_shape, resized
+from SpineCADLib.segmentation.network import RANK_STRIDE, millimetre_shape, nearest_pixels, resized
 from Training.outline_labels import ANY, BACKGROUND, BODY, LabelledSlice
 from Training.unet import Probabilities, UNet
 
@@ -50,7 +50,7 @@ def _relabel(labelled: LabelledSlice, opinion: NDArray[np.float32]) -> None:
     for link in chain:
         steps[*link.pixels.T] = link.step + 1
     distance, nearest = ndimage.distance_transform_edt(steps == 0, return_indices=True)
-    pixels = np.ix_(*(((np.arange(n) + 0.5) * m / n).astype(int) for n, m in zip(native, steps.shape, strict=True)))
+    pixels = np.ix_(*map(nearest_pixels, native, steps.shape))
     steps, distance = steps[*nearest][pixels].astype(int) - 1, distance[pixels]
     allowed[(distance > 45) & (labelled.allowed & BACKGROUND > 0)] = BACKGROUND
     on_body = (allowed == BODY) & (distance < 4)
@@ -79,7 +79,7 @@ def add_pseudo_labels(slices: list[LabelledSlice], network: UNet, *, knows_t1_ca
         groups[labelled.case if labelled.source == "sudirman" else index].append(labelled)
     for group in groups.values():
         first = group[0]
-        grid = Grid((1, *first.image.shape), np.diag([1, first.pixel_mm, first.pixel_mm, 1]))
+        grid = Grid((1, len(first.image), first.image.shape[1]), np.diag([1, first.pixel_mm, first.pixel_mm, 1]))
         shape = millimetre_shape(grid.shape, grid.spacing)
         opinions = [_opinion(teacher, each, shape) for each in group]
         if len(group) == 2 and knows_t1_canal and _body_agreement(*opinions) < _ALIGNED_DICE:

@@ -15,24 +15,24 @@ def smooth_noise(shape: tuple[int, ...], cells: int, rng: np.random.Generator) -
     return (rows @ rng.standard_normal((cells, cells)) @ columns.T).astype(np.float32)
 
 
-def vary_scanner(image: Image, rng: np.random.Generator, strength: float = 1) -> Image:
+def vary_scanner(image: Image, rng: np.random.Generator) -> Image:
     """Change coil brightness, contrast, window, sharpness and noise, each at random."""
     image = np.maximum(image, 0) / np.float32(np.percentile(image[::3, ::3], 99) + 1e-6)
     if rng.random() < 0.7:
-        image = image * np.exp(smooth_noise(image.shape, 3, rng) * rng.uniform(0, 0.5 * strength))
+        image = image * np.exp(smooth_noise(image.shape, 3, rng) * rng.uniform(0, 0.5), dtype=np.float32)
     if rng.random() < 0.8:
-        image = image ** np.exp(rng.uniform(-0.7, 0.45) * strength)
-    if rng.random() < 0.3 * strength:
+        image = image ** np.exp(rng.uniform(-0.7, 0.45))
+    if rng.random() < 0.3:
         steps = np.cumsum(rng.uniform(0.1, 1, 7))
         image = np.interp(image, np.linspace(0, 1.5, 8), np.append(0, steps / steps[-1])).astype(np.float32)
     if rng.random() < 0.25:
-        image = np.minimum(image, np.percentile(image[::3, ::3], 100 - strength * rng.uniform(0, 28)))
+        image = np.minimum(image, np.percentile(image[::3, ::3], 100 - rng.uniform(0, 28)))
     sharpness = rng.random()
     if sharpness < 0.35:
         image = ndimage.gaussian_filter(image, rng.uniform(0.2, 1.1, 2))
     elif sharpness < 0.5:
         image = image + rng.uniform(0.3, 1.2) * (image - ndimage.gaussian_filter(image, 1.2))
     if rng.random() < 0.5:
-        noise = rng.standard_normal(image.shape, np.float32) * (rng.uniform(0, 0.2 * strength) * image.mean())
+        noise = rng.standard_normal(image.shape, np.float32) * (rng.uniform(0, 0.2) * image.mean())
         image = np.abs(image + noise)
     return image.astype(np.float32)

@@ -11,7 +11,7 @@ from torch.nn import functional
 from Training.datasets import work_folder
 from Training.export import export
 from Training.optimiser import Optimiser
-from Training.outline_labels import ANY, labelled_slices
+from Training.outline_labels import ANY, LabelledSlice, labelled_slices
 from Training.outline_samples import CROP, Sampler
 from Training.pseudo_labels import add_pseudo_labels
 from Training.unet import TISSUES, Probabilities, UNet
@@ -36,19 +36,18 @@ def partial_label_loss(tissue: Tensor, rank_logits: Tensor, allowed: Tensor, ran
     return 2 * entropy + 1 - dice.mean() + 0.15 * naming.nan_to_num()
 
 
-def train(round_number: int) -> UNet:
+def train(name: str, slices: list[LabelledSlice], round_number: int) -> UNet:
     torch.manual_seed(0)
     network = UNet().to(memory_format=torch.channels_last)
-    slices = labelled_slices()
     steps, rate = ROUNDS[round_number]
     if round_number > 1:
-        network.load_state_dict(torch.load(work_folder() / f"outlines-{round_number - 1}.pt")["weights"])
+        network.load_state_dict(torch.load(work_folder() / f"{name}-{round_number - 1}.pt")["weights"])
         add_pseudo_labels(slices, network, knows_t1_canal=round_number > 2)
     samplers = [Sampler(each) for each in slices if (each.allowed != ANY).any()]
     samplers = [sampler for sampler in samplers if len(sampler.spine)]
     sources = [sampler.slice.source for sampler in samplers]
     chance = np.array([SOURCE_SHARES[source] / sources.count(source) for source in sources])
-    checkpoint, first = work_folder() / f"outlines-{round_number}.pt", 0
+    checkpoint, first = work_folder() / f"{name}-{round_number}.pt", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         network.load_state_dict(saved["weights"])
@@ -70,10 +69,14 @@ def train(round_number: int) -> UNet:
     return network
 
 
+def export_outlines(network: UNet) -> None:
+    export(Probabilities(network), "outlines", torch.zeros(1, 1, *CROP), {2: "rows", 3: "columns"})
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rounds", nargs="*", type=int, default=list(ROUNDS), help="all by default; each resumes")
     for number in parser.parse_args().rounds:
-        trained = train(number)
+        trained = train("outlines", labelled_slices(), number)
         if number == max(ROUNDS):
-            export(Probabilities(trained), "outlines", torch.zeros(1, 1, *CROP), {2: "rows", 3: "columns"})
+            export_outlines(trained)

@@ -58,16 +58,17 @@ def measure_deformities(spine: Spine) -> dict[str, Deformity]:
         shape: Literal["wedge", "biconcave", "crush"] = "wedge" if front >= middle else "biconcave"
         if back >= max(GENANT_LOSSES[0], 0.7 * losses.max()) or back >= losses.max():
             shape = "crush"
-        deformities[body] = Deformity(max(float(losses.max()), 0.0), shape, bool(len(others)))
+        deformities[body] = Deformity(max(float(losses.max()), 0.0), shape, len(others) > 1)
     return deformities
 
 
 def _expected_size(own: np.ndarray, others: np.ndarray, by_depth: float) -> float:
     """The size that the body would have if whole, as a multiple of its level's normal heights."""
+    # Depth foretells height only roughly, so it sets just a floor, and a lower one when neighbours can tell.
+    least = by_depth * (0.88 if len(others) < 3 else 0.8)
     if not len(others):
-        # Depth foretells height only roughly, so it is given the benefit of the doubt.
-        return max(own[2], 0.88 * by_depth)
+        return max(own[2], least)
     theirs = others[:, [0, 2]].mean(axis=1)  # the walls, which keep their height when the endplates sink
     whole = theirs[theirs >= 0.85 * np.sort(theirs)[-2:].mean()]  # collapsed neighbours would hide a collapse
     neighbours = float(np.median(whole))
-    return max(neighbours, (neighbours + own[2]) / 2, 0.8 * by_depth)
+    return max(neighbours, (neighbours + own[2]) / 2, least)

@@ -1,4 +1,4 @@
-"""The default disc model: a small ensemble that grades the picture of each disc."""
+"""The default disc model: a small ensemble that scores the picture of each disc, and its calibration."""
 
 import json
 from dataclasses import dataclass
@@ -16,8 +16,33 @@ from SpineCADLib.values.spine import Spine, Views
 
 NAME = "discs"
 HERNIATION, BULGE, PFIRRMANN = range(3)
-LEVELS_ABOVE_SACRUM = {"L5": 1, "L4": 2, "L3": 3, "L2": 4}
+_LEVELS = {"S1": 0, "L6": 1, "L5": 1, "L4": 2, "L3": 3}
+
 Scores = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What turns the network's scores into findings."""
+
+    herniation: dict[str, list[float]]
+    bulge: dict[str, list[float]]
+    """For `t1` and for `t2`, the logistic weights of the columns of `predictors`."""
+    usual_scores: list[float]
+    """The mean herniation score of each level."""
+    threshold: float
+    stack_margin: float
+    pfirrmann_cuts: list[float]
+
+
+@dataclass(frozen=True, eq=False)
+class Looks:
+    """The network's scores for one disc."""
+
+    sequence: str
+    scores: Scores
+    """(slice, output), the midline first."""
+    sideways_mm: Scores
 
 
 @dataclass(frozen=True)
@@ -29,8 +54,8 @@ class Grade:
 
 
 @cache
-def calibration() -> dict:
-    return json.loads((runtime.MODELS / f"{NAME}.json").read_text(encoding="utf-8"))
+def shipped_calibration() -> Calibration:
+    return Calibration(**json.loads((runtime.MODELS / f"{NAME}.json").read_text(encoding="utf-8")))
 
 
 def usual_depth(spine: Spine) -> float:
@@ -39,68 +64,78 @@ def usual_depth(spine: Spine) -> float:
 
 def level_index(disc: str) -> int:
     """0 for the disc on the sacrum, up to 4 for L1-L2 and all above it."""
-    lower = disc.split("-")[1]
-    return 0 if lower == "S1" else LEVELS_ABOVE_SACRUM.get(lower, 1 if lower == "L6" else 4)
+    return _LEVELS.get(disc.split("-")[1], 4)
 
 
-def pictures(spine: Spine, slices: list[DiscSlice]) -> NDArray[np.float32]:
+def look(
+    spine: Spine, sequence: str, slices: dict[str, list[DiscSlice]], members: slice = slice(None)
+) -> dict[str, Looks]:
+    """Score the slices of each disc, with the mean of the ensemble's `members`."""
     assert spine.scan is not None
-    spacing, depth = spine.grid.spacing[1:], usual_depth(spine)
-    return standardise(np.stack([[cut_out(spine.scan.voxels[s.index], spacing, s.frame, depth)] for s in slices]))
+    slices = {disc: each for disc, each in slices.items() if _has_signal(spine, each[0])}
+    if not slices:
+        return {}
+    voxels, spacing, depth = spine.scan.voxels, spine.grid.spacing[1:], usual_depth(spine)
+    pictures = [[cut_out(voxels[one.index], spacing, one.frame, depth)] for each in slices.values() for one in each]
+    scores = runtime.run(NAME, standardise(np.array(pictures)))[0][:, members].mean(axis=1, dtype=float)
+    parts = np.split(scores, np.cumsum([len(each) for each in slices.values()])[:-1])
+    return {
+        disc: Looks(sequence, part, np.array([one.sideways_mm for one in each]))
+        for (disc, each), part in zip(slices.items(), parts, strict=True)
+    }
 
 
-def over_slices(scores: Scores, sideways_mm: Scores) -> float:
-    """One herniation score from those of a disc's slices, the midline first.
+def _has_signal(spine: Spine, where: DiscSlice) -> bool:
+    """False on a missing slice, or where the image is blank round the disc's back edge."""
+    assert spine.scan is not None
+    low, high = ((where.frame.origin + reach) / spine.grid.spacing[1:] for reach in (-10, 10))
+    patch = spine.scan.voxels[where.index, max(int(low[0]), 0) : int(high[0]), max(int(low[1]), 0) : int(high[1])]
+    return bool(patch.size and patch.min() < patch.max())
 
-    The best of several slices would raise more false alarms than one slice does, so a slice beside the midline counts
-    together with its better neighbour, and must beat the midline by a margin.
+
+def over_slices(looks: Looks, margin: float) -> float:
+    """One herniation score for a disc.
+
+    The best of several slices would raise more false alarms than one slice does. So the best two neighbouring slices
+    count together, and a margin is taken off.
     """
-    if len(scores) == 1:
-        return float(scores[0])
-    ordered = scores[np.argsort(sideways_mm)]
-    pairs = (ordered[1:] + ordered[:-1]) / 2
-    return float(pairs.max() - calibration()["stack_margin"])
+    scores = looks.scores[np.argsort(looks.sideways_mm), HERNIATION]
+    return float(scores[0] if len(scores) == 1 else (scores[1:] + scores[:-1]).max() / 2 - margin)
 
 
-def combine(disc: str, t1: Scores | None, t2: Scores | None, table: dict | None = None) -> Grade:
-    """A grade from the network's scores on each sequence."""
-    table = table or calibration()
-    sequences = "both" if t1 is not None and t2 is not None else "t1" if t2 is None else "t2"
-    scores = np.array([each for each in (t1, t2) if each is not None])
-    chances = {}
-    for name, output in (("herniation", HERNIATION), ("bulge", BULGE)):
-        fit = table[name][sequences]
-        chances[name] = float(
-            1 / (1 + np.exp(-(scores[:, output] @ fit["weights"] + fit["levels"][level_index(disc)])))
+def predictors(seen: dict[str, Looks], usual_scores: list[float], margin: float) -> dict[str, Scores]:
+    """Each disc's herniation score, its bulge score, how much the lumbar spine scores above usual, and its level.
+
+    A disc that stands out in a sound spine is likelier to be herniated than its like among worn discs.
+    """
+    lumbar = [disc for disc in seen if disc[0] == "L"]
+    wear = sum(seen[disc].scores[0, HERNIATION] - usual_scores[level_index(disc)] for disc in lumbar) / 5
+    return {
+        disc: np.array([over_slices(looks, margin), looks.scores[0, BULGE], wear, *np.eye(5)[level_index(disc)]])
+        for disc, looks in seen.items()
+    }
+
+
+def grade(seen: dict[str, Looks], calibration: Calibration) -> dict[str, Grade]:
+    grades = {}
+    for disc, row in predictors(seen, calibration.usual_scores, calibration.stack_margin).items():
+        looks = seen[disc]
+        fits = calibration.herniation[looks.sequence], calibration.bulge[looks.sequence]
+        herniation, bulge = (float(1 / (1 + np.exp(-row @ weights))) for weights in fits)
+        pfirrmann = 1 + int(np.searchsorted(calibration.pfirrmann_cuts, looks.scores[0, PFIRRMANN]))
+        grades[disc] = Grade(
+            "herniation" if herniation >= calibration.threshold else "bulge" if bulge >= 0.5 else "normal",
+            herniation,
+            calibration.threshold <= herniation < 2 * calibration.threshold,
+            pfirrmann if looks.sequence == "t2" else None,
         )
-    threshold = table["herniation_threshold"]
-    finding: DiscClass = "bulge" if chances["bulge"] >= 0.5 else "normal"
-    return Grade(
-        "herniation" if chances["herniation"] >= threshold else finding,
-        chances["herniation"],
-        threshold <= chances["herniation"] < 2 * threshold,
-        None if t2 is None else 1 + int(np.searchsorted(table["pfirrmann_cuts"], t2[PFIRRMANN])),
-    )
+    return grades
 
 
-def grade_discs(views: Views, slices: dict[str, list[DiscSlice]]) -> dict[str, Grade]:
-    """`slices` are those of the primary view, for each disc that can be judged."""
-    scores: dict[str, dict[str, Scores]] = {disc: {} for disc in slices}
-    for sequence, spine in (("t1", views.t1), ("t2", views.t2)):
-        chosen = {disc: own for disc in slices if spine and (own := _slices_on(spine, views, disc, slices[disc]))}
-        if spine is None or not chosen:
-            continue
-        batch = np.concatenate([pictures(spine, each) for each in chosen.values()])
-        outputs = runtime.run(NAME, batch)[0].astype(float)
-        ends = np.cumsum([len(each) for each in chosen.values()])[:-1]
-        for (disc, each), part in zip(chosen.items(), np.split(outputs, ends), strict=True):
-            sideways = np.array([one.sideways_mm for one in each])
-            scores[disc][sequence] = np.array([over_slices(part[:, HERNIATION], sideways), *part[0, BULGE:]])
-    return {disc: combine(disc, each.get("t1"), each.get("t2")) for disc, each in scores.items() if each}
-
-
-def _slices_on(spine: Spine, views: Views, disc: str, primary: list[DiscSlice]) -> list[DiscSlice]:
-    if spine is views.primary or (views.aligned and spine.grid.matches(views.primary.grid)):
-        return [] if spine.scan and primary[0].index in spine.scan.missing_slices else primary
-    in_view = disc in spine.discs and disc not in spine.faults and spine.midline_mask(disc).any()
-    return disc_slices(spine, disc) if in_view else []
+def grade_discs(views: Views, primary_slices: dict[str, list[DiscSlice]]) -> dict[str, Grade]:
+    """On T2 where there is one: adding the T1 measured no better."""
+    spine = views.t2 or views.t1
+    if spine is None:
+        return {}
+    slices = primary_slices if spine is views.primary else disc_slices(spine)
+    return grade(look(spine, "t2" if views.t2 else "t1", slices), shipped_calibration())

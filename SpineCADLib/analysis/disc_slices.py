@@ -1,16 +1,18 @@
 """The slices on which a disc is examined: its midline, and in a stack those beside it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
 from SpineCADLib import anatomy
 from SpineCADLib.features.morphometry import Measure, body_depth, displacement
 from SpineCADLib.features.roi import DiscFrame
-from SpineCADLib.geometry import Points
+from SpineCADLib.geometry import Points, unit
 from SpineCADLib.segmentation.corners import body_points, disc_points
 from SpineCADLib.segmentation.derivation import body_edge
-from SpineCADLib.values.landmarks import disc_list
+from SpineCADLib.values.landmarks import LOWER_ENDPLATE, UPPER_ENDPLATE, disc_list
 from SpineCADLib.values.spine import Spine
 
 SIDE_REACH_MM = 10.0
@@ -27,8 +29,13 @@ class DiscSlice:
     displacement: Measure | None
 
 
-def disc_slices(spine: Spine, disc: str) -> list[DiscSlice]:
-    """The midline first. It is measured on the landmarks, and the others on the outlines."""
+def disc_slices(spine: Spine) -> dict[str, list[DiscSlice]]:
+    """For each disc that can be judged. The midline comes first and is measured on landmarks, the rest on outlines."""
+    points_beside = cache(partial(_points_beside, spine))
+    return {disc: _slices(spine, disc, points_beside) for disc in spine.discs if disc not in spine.faults}
+
+
+def _slices(spine: Spine, disc: str, points_beside: Callable[[str, int], Points | None]) -> list[DiscSlice]:
     midline, slice_mm = spine.slice_of(disc), float(spine.grid.spacing[0])
     bodies = anatomy.bodies_beside(disc)
     upper, lower = map(spine.points, bodies)
@@ -40,7 +47,7 @@ def disc_slices(spine: Spine, disc: str) -> list[DiscSlice]:
     for index in range(max(midline - reach, midline % step), min(midline + reach + 1, spine.grid.shape[0]), step):
         if index == midline or (spine.scan and index in spine.scan.missing_slices):
             continue
-        points = [_points_beside(spine, body, index, frame) for body in bodies]
+        points = [points_beside(body, index) for body in bodies]
         if points[0] is not None and points[1] is not None:
             rim = disc_points(spine.outlines.mask(disc, index), spine.grid.spacing[1:], points[0], points[1])
             if rim is not None:
@@ -51,10 +58,13 @@ def disc_slices(spine: Spine, disc: str) -> list[DiscSlice]:
     return slices
 
 
-def _points_beside(spine: Spine, body: str, index: int, frame: DiscFrame) -> Points | None:
+def _points_beside(spine: Spine, body: str, index: int) -> Points | None:
     """A body's 12 points on another slice, unless that slice only grazes it."""
     edge = body_edge(spine.outlines, body, index) if body in spine.outlines else np.empty((0, 2))
     if len(edge) < 12:
         return None
-    points = body_points(edge, frame.axes[0], spine.points(body)[::3])
-    return points if 0.75 < body_depth(points) / body_depth(spine.points(body)) < 1.25 else None
+    midline = spine.points(body)
+    points = body_points(
+        edge, unit(midline[LOWER_ENDPLATE].mean(axis=0) - midline[UPPER_ENDPLATE].mean(axis=0)), midline[::3]
+    )
+    return points if 0.75 < body_depth(points) / body_depth(midline) < 1.25 else None

@@ -66,9 +66,9 @@ def _measured(
         shape=deformity.shape if deformity.genant else None,
         wall_convexity_mm=millimetres(spine, wall),
         convex_wall=wall.value - normal_for(standard_name(spine, body)).convexity >= CONVEX_WALL_MM,
-        marrow=signs and signs.marrow,
-        marrow_to_disc=signs and signs.to_disc,
-        marrow_to_bodies=signs and signs.to_bodies,
+        marrow=signs.marrow if signs else None,
+        marrow_to_disc=signs.to_disc if signs else None,
+        marrow_to_bodies=signs.to_bodies if signs else None,
     )
     return row, markers
 
@@ -93,7 +93,7 @@ def _classified(
     elif abs(deformity.loss - GENANT_LOSSES[0]) < MEASURING_ERROR:
         doubts.append(f"its loss of height, {deformity.loss:.0%}, is near the 20% that makes a fracture")
     if not fractured and not deformity.has_neighbours:
-        doubts.append("no other body is outlined, so an even collapse could be missed")
+        doubts.append("too few other bodies are outlined, so an even collapse could be missed")
     remark = ""
     if not fractured and row.marrow == "replaced" and signs:
         cause, basis = "indeterminate", "signs"

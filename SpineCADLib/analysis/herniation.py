@@ -21,7 +21,7 @@ _CENTRAL_MM = 3.0
 def judge_discs(views: Views, model: Model | None) -> tuple[list[DiscRow], list[Marker]]:
     """With no `model`, the disc network gives the findings. It gives the Pfirrmann grades either way."""
     spine = views.primary
-    slices = {disc: disc_slices(spine, disc) for disc in spine.discs if disc not in spine.faults}
+    slices = disc_slices(spine)
     grades = disc_network.grade_discs(views, slices) if runtime.is_installed() else {}
     rows, markers = [], []
     for disc in anatomy.head_to_foot({*anatomy.LUMBAR_DISCS, *slices, *(d for d in spine.discs if "L6" in d)}):
@@ -105,5 +105,5 @@ def _classified(row: DiscRow, views: Views, grade: disc_network.Grade | None, mo
         row = replace(row, finding=grade.finding, p_herniation=grade.p_herniation, basis="network")
         doubts += ["borderline between bulge and herniation"] * grade.borderline
     else:
-        raise NotAssessableError("its midline slice is missing from the series")
-    return replace(row, pfirrmann=grade and grade.pfirrmann, note=sentences(*doubts), doubtful=bool(doubts))
+        raise NotAssessableError("the image is blank or missing there")
+    return replace(row, pfirrmann=grade.pfirrmann if grade else None, note=sentences(*doubts), doubtful=bool(doubts))

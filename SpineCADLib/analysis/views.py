@@ -58,9 +58,9 @@ def relocate(views: Views, outlines: Outlines, landmarks: Landmarks) -> Views:
 
 
 def _on_scan(inputs: Inputs, scan: Scan | None, complete: bool) -> Views:
-    outlined, notes, used_network = settle_outlines(inputs, scan, complete=complete)
-    models = (runtime.describe("outlines.onnx"),) if used_network else ()
-    return Views(assemble(scan, outlined, inputs.landmarks), notes=tuple(notes), models=models)
+    outlined = settle_outlines(inputs, scan, complete=complete)
+    models = (runtime.describe("outlines.onnx"),) if outlined.by_network else ()
+    return Views(assemble(scan, outlined, inputs.landmarks), notes=outlined.notes, models=models)
 
 
 def _lines_up(spine: Spine, other: Scan) -> bool:

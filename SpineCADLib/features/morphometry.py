@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from SpineCADLib.features.roi import DiscFrame
+from SpineCADLib.features.roi import DiscFrame, wall_axes
 from SpineCADLib.geometry import Mask, Points, unit
 from SpineCADLib.values.landmarks import BACK_WALL, BOTTOM_BACK, LOWER_ENDPLATE, TOP_BACK, UPPER_ENDPLATE
 
-LEAST_SLIP_MM = 3.0
+UNGRADED_SLIP_MM = (-5.0, 3.0)
+"""Wider backwards, since a normal L5 overhangs the sacrum by a few mm."""
 _ENDS_AND_MIDDLE = np.array([[16, 0, 0, 0], [-1, 9, 9, -1], [0, 0, 0, 16]]) / 16
 """From a side's four points to its ends and the middle of the cubic through them."""
 
@@ -56,16 +57,16 @@ def disc_height(upper: Points, lower: Points) -> Measure:
 
 def displacement(rim: Points, upper: Points, lower: Points) -> Measure:
     """How far a disc's back edge reaches behind both back walls. Disc that a slip has only uncovered is not counted."""
-    frame = DiscFrame.between(upper, lower)
-    wall = max(upper[BOTTOM_BACK] @ frame.back, lower[TOP_BACK] @ frame.back)
-    apex = rim[np.argmax(np.round(rim @ frame.back, 4) - 1e-6 * np.abs(np.arange(len(rim)) - len(rim) // 2))]
-    reach = max(float(apex @ frame.back - wall), 0.0)
-    return Measure(reach, np.array([[apex - reach * frame.back, apex]]))
+    back = wall_axes(upper, lower)[1]
+    wall = max(upper[BOTTOM_BACK] @ back, lower[TOP_BACK] @ back)
+    apex = rim[np.argmax(np.round(rim @ back, 4) - 1e-6 * np.abs(np.arange(len(rim)) - len(rim) // 2))]
+    reach = max(float(apex @ back - wall), 0.0)
+    return Measure(reach, np.array([[apex - reach * back, apex]]))
 
 
 def slip(upper: Points, lower: Points) -> Measure:
-    """How far the upper body's back wall lies in front of the lower one's, along the disc."""
-    back = DiscFrame.between(upper, lower).back
+    """How far the upper body's back wall lies in front of the lower one's."""
+    back = wall_axes(upper, lower)[1]
     offset = float((lower[TOP_BACK] - upper[BOTTOM_BACK]) @ back)
     return Measure(offset, np.array([[lower[TOP_BACK] - offset * back, lower[TOP_BACK]]]))
 
@@ -73,7 +74,7 @@ def slip(upper: Points, lower: Points) -> Measure:
 def meyerding_grade(slip_mm: float, lower: Points) -> int:
     """The slip in quarters of the lower body's endplate, from 1 to 5, or 0 when it is too small to count."""
     share = abs(slip_mm) / float(np.linalg.norm(lower[TOP_BACK] - lower[0]))
-    return 0 if abs(slip_mm) < LEAST_SLIP_MM else min(int(np.ceil(4 * share)), 5)
+    return 0 if UNGRADED_SLIP_MM[0] < slip_mm < UNGRADED_SLIP_MM[1] else min(int(np.ceil(4 * share)), 5)
 
 
 def canal_diameter(canal: Mask, spacing: Points, frame: DiscFrame) -> Measure | None:

@@ -52,6 +52,12 @@ class DiscFrame:
         return self.origin + np.array(corners) @ self.axes
 
 
+def wall_axes(upper: Points, lower: Points) -> Points:
+    """(2, 2): down along the back walls of two bodies, and back from them. A tilted endplate doesn't skew these."""
+    down = unit(unit(upper[BOTTOM_BACK] - upper[TOP_BACK]) + unit(lower[BOTTOM_BACK] - lower[TOP_BACK]))
+    return np.array([down, (-down[1], down[0])])
+
+
 def disc_polygon(upper: Points, lower: Points, rim: Points | None = None) -> Points:
     """Koh's disc: the two endplates, joined at the back by the disc's own `rim` points or else by a straight line."""
     rim = np.empty((0, 2)) if rim is None else rim[np.argsort(rim @ DiscFrame.between(upper, lower).axes[0])]

@@ -11,7 +11,7 @@ from SpineCADLib.phantom.column import Vertebra
 PIXEL_MM = 0.7
 SHAPE = (440, 320)
 
-Field = NDArray[np.float32]
+Field = NDArray[np.floating]
 Box = tuple[slice, slice]
 Signal = tuple[float, float]
 _ALL: Box = (slice(None), slice(None))

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from SpineCADLib import anatomy
 from SpineCADLib.segmentation.derivation import derive_landmarks
 from SpineCADLib.segmentation.plausibility import find_doubts, find_faults, refuse_if_mirrored
 from SpineCADLib.segmentation.polygons import with_polygons
@@ -19,7 +22,16 @@ def assemble(scan: Scan | None, outlined: Outlined, own: Landmarks) -> Spine:
     doubts, naming_doubt = find_doubts(spine)
     return replace(
         spine,
-        faults=find_faults(spine),
+        faults=_unplaced(own, landmarks) | find_faults(spine),
         doubts={**outlined.doubts, **doubts},
         naming_doubt=naming_doubt or outlined.naming_doubt,
     )
+
+
+def _unplaced(own: Landmarks, landmarks: Landmarks) -> dict[str, str]:
+    """The bodies that lack a point, and an outline to derive it from."""
+    return {
+        name: f"point {np.isnan(points[:, 0]).argmax() + 1} of {name} is not placed"
+        for name, points in own.items()
+        if anatomy.is_body(name) and name not in landmarks
+    }

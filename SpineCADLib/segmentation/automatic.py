@@ -9,7 +9,17 @@ from SpineCADLib.segmentation.alignment import lines_up
 from SpineCADLib.segmentation.chain import Link, find_chain
 from SpineCADLib.segmentation.midline import midline_by_row
 from SpineCADLib.segmentation.naming import HIGHER, count_levels, level_names
-from SpineCADLib.segmentation.network import BODY, DISC, RANK_STRIDE, map_tissues, with_second_opinion
+from SpineCADLib.segmentation.network import (
+    BODY,
+    CANAL,
+    DISC,
+    RANK_STRIDE,
+    map_tissues,
+    millimetre_shape,
+    predict,
+    resized,
+    with_second_opinion,
+)
 from SpineCADLib.segmentation.painting import paint
 from SpineCADLib.values.outlines import Outlined
 from SpineCADLib.values.study import Scan
@@ -20,7 +30,7 @@ _SURE_COUNT = 0.9
 
 
 class NoSpineError(InputError):
-    """The scan doesn't show a lumbar spine the way its header says."""
+    """The network finds no lumbar spine in a scan."""
 
 
 def along_midline(maps: NDArray[np.float32], midline: NDArray[np.intp]) -> NDArray[np.float32]:
@@ -47,11 +57,13 @@ def outline_scan(scan: Scan, lowest_level: str | None = None, companion: Scan | 
             "It must be a sagittal T1 or T2 MRI near the midline, with the right pixel size and orientation."
         )
     count = count_levels(chain, along_midline(maps.rank, midline[::RANK_STRIDE]))
-    if count.mirrored > 0.5:
-        raise NoSpineError(
+    if count.mirrored > 0.3 and _is_upright_when_flipped(scan, int(maps.slices[int(np.median(midline))])):
+        raise InputError(
             "The spine lies upside down or back to front compared with what the image's header says. "
             "Correct the orientation, or export the scan again."
         )
+    if count.mirrored > 0.8:
+        raise NoSpineError("No lumbar spine was found in the image with the orientation that its header gives.")
     if count.lowest == HIGHER and not lowest_level:
         raise NoSpineError("The image shows a spine, but not its lumbar part. If it does, state the lowest level.")
     bodies = level_names(chain, count.lowest, lowest_level)
@@ -61,7 +73,19 @@ def outline_scan(scan: Scan, lowest_level: str | None = None, companion: Scan | 
         naming_doubt = "no sacrum is in view, so the level names are a guess; state the lowest level"
     elif not lowest_level and count.certainty < _SURE_COUNT:
         naming_doubt = "the top of the sacrum is unclear, so the level names may be off by one"
-    return Outlined(paint(maps, midline, bodies, scan.grid), doubts, naming_doubt)
+    return Outlined(paint(maps, midline, bodies, scan.grid), doubts, naming_doubt, by_network=True)
+
+
+def _is_upright_when_flipped(scan: Scan, index: int) -> bool:
+    image = resized(scan.plane(index), millimetre_shape(scan.grid.shape, scan.grid.spacing))
+    for axes in ((0,), (1,), (0, 1)):
+        tissue, rank = predict(np.flip(image, axes))
+        chain = find_chain(tissue)
+        if len(chain) > FEWEST_BODIES and (tissue[CANAL] > 0.8).sum() > 500:
+            count = count_levels(chain, rank)
+            if count.mirrored < 0.1 and count.certainty > _SURE_COUNT and count.lowest <= 0:
+                return True
+    return False
 
 
 def _without_faded_top(chain: list[Link], tissue: NDArray[np.float32]) -> list[Link]:

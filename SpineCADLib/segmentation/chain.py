@@ -95,7 +95,7 @@ def _best_path(pieces: list[NDArray[np.intp]]) -> list[NDArray[np.intp]]:
         for below, (score, path) in enumerate(paths):
             down = centres[below] - centres[index]
             distance = float(np.linalg.norm(down))
-            bend = 1 - unit(down) @ unit(centres[path[-2]] - centres[below]) if len(path) > 1 else 0
+            bend = 1 - float(unit(down) @ unit(centres[path[-2]] - centres[below])) if len(path) > 1 else 0
             if distance < 115 and down[0] > 0.3 * distance and bend < 0.5:
                 options.append((score - 8 * max(distance - 48, 0) - 600 * bend, path))
         score, path = max(options, key=lambda option: option[0])

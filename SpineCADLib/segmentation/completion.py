@@ -37,7 +37,7 @@ def level_offset(matches: dict[str, str]) -> int:
 def completed(own: Outlines, found: Outlines) -> Outlines:
     """The user's outlines plus what they lack, named by the user's count."""
     matches = matching_bodies(own, found)
-    if not matches:
+    if own.bodies and not matches:
         return own
     counted = shifted_names(found.names, level_offset(matches))
     bodies = {body: counted.get(body) for body in anatomy.USUAL_BODIES if counted.get(body) not in own.bodies}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from SpineCADLib.features.roi import DiscFrame
+from SpineCADLib.features.roi import DiscFrame, wall_axes
 from SpineCADLib.geometry import Mask, Points, unit
 from SpineCADLib.values.landmarks import BOTTOM_BACK, DERIVED_DISC_POINTS, TOP_BACK
 
@@ -12,7 +12,7 @@ _FITTED_SHARE = 0.85
 _STIFFNESS = (10, 0.1, 0)
 """Against bending and tilting: a curve through few pixels is mostly their steps."""
 _CORNER_SHIFT_MM = 1.3
-_ANCHOR_PULL = 0.22
+_ANCHOR_PULL = 0.35
 """Too weak to move a square corner, whose sides fall away at 0.7, but enough to settle a blunt one."""
 
 
@@ -101,19 +101,19 @@ def _thirds(start: Points, end: Points, side: Points) -> Points:
 
 def disc_points(disc: Mask, spacing: Points, upper: Points, lower: Points) -> Points | None:
     """Points on a disc's back edge, from top to bottom. The middle one is where it reaches furthest."""
-    frame = DiscFrame.between(upper, lower)
-    down, back = ((edge_points(disc, spacing) - frame.origin) @ frame.axes.T).T
+    frame, axes = DiscFrame.between(upper, lower), wall_axes(upper, lower)
+    down, back = ((edge_points(disc, spacing) - frame.origin) @ axes.T).T
     rear = (back > -0.3 * frame.depth) & (np.abs(down) < 16)
     if rear.sum() < 4:
         return None
     down, back = down[rear], back[rear]
     tip = back > back.max() - 0.6 * spacing[1]
     apex = np.array([down[tip].mean(), back[tip].mean()])
-    top, bottom = (np.array([upper[BOTTOM_BACK], lower[TOP_BACK]]) - frame.origin) @ frame.axes[0]
+    top, bottom = (np.array([upper[BOTTOM_BACK], lower[TOP_BACK]]) - frame.origin) @ axes[0]
     ends = min(top, apex[0] - 1), max(bottom, apex[0] + 1)
     points = []
     for height in np.interp(np.linspace(0.15, 1.85, DERIVED_DISC_POINTS), (0, 1, 2), (ends[0], apex[0], ends[1])):
         distance = np.abs(down - height)
         points.append((height, min(back[distance <= distance.min() + 0.6].max(), apex[1])))
     points[DERIVED_DISC_POINTS // 2] = tuple(apex)
-    return frame.origin + np.array(points) @ frame.axes
+    return frame.origin + np.array(points) @ axes

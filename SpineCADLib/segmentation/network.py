@@ -39,6 +39,11 @@ def millimetre_shape(shape: tuple[int, ...], spacing: NDArray[np.float64]) -> tu
     return max(1, round(shape[1] * spacing[1])), max(1, round(shape[2] * spacing[2]))
 
 
+def nearest_pixels(size: int, source_size: int) -> NDArray[np.intp]:
+    """For each of `size` pixels along an axis, the nearest of `source_size` that span the same length."""
+    return ((np.arange(size) + 0.5) * source_size / size).astype(np.intp)
+
+
 def resized(
     image: NDArray[np.float32], shape: tuple[int, int], box: tuple[float, float, float, float] | None = None
 ) -> NDArray[np.float32]:
@@ -80,7 +85,7 @@ def with_second_opinion(maps: TissueMaps, scan: Scan, companion: Scan, midline: 
             continue
         image = _resliced(companion, grid, int(index))
         if image is not None:
-            theirs, their_rank = predict(resized(np.nan_to_num(image, nan=np.nanmin(image)), shape)[:, band])
+            theirs, their_rank = predict(resized(np.nan_to_num(image, nan=float(np.nanmin(image))), shape)[:, band])
             share = 0.5 * (resized(np.isfinite(image).astype(np.float32), shape)[:, band] > 0.99)
             theirs[BACKGROUND] += theirs[CANAL] - tissue[position, CANAL]  # the canal is plain only on T2
             theirs[CANAL] = tissue[position, CANAL]

@@ -8,7 +8,7 @@ from SpineCADLib import anatomy
 from SpineCADLib.geometry import Grid, Mask, unit
 from SpineCADLib.segmentation.chain import Link
 from SpineCADLib.segmentation.derivation import without_specks
-from SpineCADLib.segmentation.network import BODY, CANAL, DISC, TissueMaps, millimetre_shape, resized
+from SpineCADLib.segmentation.network import BODY, CANAL, DISC, TissueMaps, millimetre_shape, nearest_pixels, resized
 from SpineCADLib.values.outlines import Outlines
 
 _BODY_REACH_MM = 7
@@ -23,8 +23,8 @@ _SMALLEST_SHARE = 0.35
 def paint(maps: TissueMaps, midline: NDArray[np.intp], bodies: dict[str, Link], grid: Grid) -> Outlines:
     """`bodies` run from the lowest upwards; `midline` gives each row's position in `maps.slices`."""
     names, territories = _territories(bodies, maps.tissue.shape[2:])
-    box, window, pixels = _native_window(territories.any(axis=0), maps.first_column, grid)
-    territories = territories[:, *np.ix_(*pixels)]
+    box, window, pixels = _native_window(territories.max(axis=0) > 0, maps.first_column, grid)
+    territories = territories[:, pixels[0]][:, :, pixels[1]]
     sideways = np.abs(maps.slices[:, None] - maps.slices[midline[pixels[0]]]) * grid.spacing[0]
     planes = np.zeros((len(maps.slices), *territories.shape[1:]), np.uint8)
     for plane, tissue, distance in zip(planes, maps.tissue, sideways, strict=True):
@@ -88,7 +88,7 @@ def _native_window(
         stop = int((span[-1] + 1 + offset) / ratio + 1e-9)
         box.append(slice(start, stop))
         edges.append(np.clip(np.array([start, stop]) * ratio - offset, 0, used.shape[axis]))
-        pixels.append(((np.arange(start, stop) + 0.5) * ratio - offset).astype(np.intp))
+        pixels.append(nearest_pixels(grid.shape[axis + 1], size)[start:stop] - offset)
     (top, bottom), (left, right) = edges
     return tuple(box), (left, top, right, bottom), pixels
 

@@ -1,6 +1,6 @@
 """Move all level names up or down."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from SpineCADLib import anatomy
 from SpineCADLib.values.landmarks import Landmarks, level_of
@@ -18,13 +18,32 @@ def shift_levels(outlines: Outlines, landmarks: Landmarks, steps: int) -> tuple[
     return outlines.renamed(changes), renamed
 
 
-def shifted_names(names: Iterable[str], steps: int) -> dict[str, str | None]:
-    levels = [name for name in names if anatomy.is_body(name) or anatomy.is_disc(name)]
-    present = {body for level in levels for body in level.split("-")}
-    order = [body for body in anatomy.BODIES if body in anatomy.USUAL_BODIES or body in present]
-    moved = {body: order[index - steps] for index, body in enumerate(order) if 0 <= index - steps < len(order)}
-    changes: dict[str, str | None] = {}
-    for level in levels:
-        name = "-".join(moved.get(body, "") for body in level.split("-"))
-        changes[level] = name if anatomy.is_body(name) or anatomy.is_disc(name) else None
-    return changes
+def counted_from(outlines: Outlines, lowest_level: str) -> Outlines:
+    """Name the bodies again, so that the lowest above the sacrum is `lowest_level`."""
+    bodies = [body for body in outlines.bodies if body != anatomy.SACRUM or lowest_level == anatomy.SACRUM]
+    if not bodies or bodies[-1] == lowest_level:
+        return outlines
+    order = _order(outlines.bodies)
+    upwards = zip(order[order.index(bodies[-1]) :: -1], anatomy.bodies_upwards(lowest_level), strict=False)
+    return outlines.renamed(_changes(outlines.names, {anatomy.SACRUM: anatomy.SACRUM, **dict(upwards)}))
+
+
+def shifted_names(names: Sequence[str], steps: int) -> dict[str, str | None]:
+    order = _order(names)
+    return _changes(names, {body: order[at - steps] for at, body in enumerate(order) if 0 <= at - steps < len(order)})
+
+
+def _order(names: Sequence[str]) -> list[str]:
+    """The usual bodies, head to foot, with the variants that are among `names`."""
+    present = {body for name in names for body in name.split("-")}
+    return [body for body in anatomy.BODIES if body in anatomy.USUAL_BODIES or body in present]
+
+
+def _changes(names: Sequence[str], bodies: dict[str, str]) -> dict[str, str | None]:
+    """The new name of each body and disc, given those of the bodies."""
+    moved = {name: "-".join(bodies.get(body, "") for body in name.split("-")) for name in names if _is_level(name)}
+    return {old: new if _is_level(new) else None for old, new in moved.items()}
+
+
+def _is_level(name: str) -> bool:
+    return anatomy.is_body(name) or anatomy.is_disc(name)

@@ -30,7 +30,7 @@ def is_installed() -> bool:
 
 def run(network: str, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
     """The outputs of `models/<network>.onnx` for a (sample, channel, row, column) batch."""
-    return _session(network, _threads).run(None, {"image": np.ascontiguousarray(batch, np.float32)})
+    return _session(MODELS / f"{network}.onnx", _threads).run(None, {"image": np.ascontiguousarray(batch, np.float32)})
 
 
 @cache
@@ -40,7 +40,7 @@ def describe(file_name: str) -> str:
 
 
 @cache
-def _session(network: str, threads: int) -> Any:
+def _session(file: Path, threads: int) -> Any:
     if not is_installed():
         raise MissingPackageError(
             "Automatic outlines need the package onnxruntime. Install it, or give a segmentation or landmarks."
@@ -53,4 +53,4 @@ def _session(network: str, threads: int) -> Any:
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # a plan is kept for each size of input, which would grow with a cohort
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession((MODELS / f"{network}.onnx").read_bytes(), options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(file.read_bytes(), options, ["CPUExecutionProvider"])

@@ -15,7 +15,7 @@ from SpineCADLib.segmentation.corners import body_points, edge_points
 from SpineCADLib.segmentation.derivation import derive_landmarks, down_directions
 from SpineCADLib.segmentation.midline import midline_by_row
 from SpineCADLib.segmentation.naming import level_names
-from SpineCADLib.segmentation.network import BODY, TissueMaps, millimetre_shape, resized
+from SpineCADLib.segmentation.network import BODY, TissueMaps, millimetre_shape, nearest_pixels, resized
 from SpineCADLib.values.outlines import Outlines
 
 _BODY_REACH_MM = 6
@@ -46,8 +46,7 @@ def name_bodies(outlines: Outlines, lowest_level: str) -> Outlines:
         places = np.argwhere(territory == value)
         points = body_points(edge_points(seeds == value, np.ones(2)), downs[name])
         territory[*places[~in_front_of_wall(points, places.astype(float))].T] = 0
-    pixels = (((np.arange(n) + 0.5) * m / n).astype(int) for n, m in zip(grid.shape[1:], shape, strict=True))
-    territory = territory[np.ix_(*pixels)]
+    territory = territory[np.ix_(*map(nearest_pixels, grid.shape[1:], shape))]
     named = np.where(territory > 0, territory + len(outlines.names), 0).astype(np.uint8)
     labels = np.where(outlines.mask(anatomy.UNNAMED_BODIES), named, outlines.labels)
     return Outlines(labels, grid, (*outlines.names, *bodies)).renamed({anatomy.UNNAMED_BODIES: None})

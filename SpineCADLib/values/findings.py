@@ -29,7 +29,7 @@ class DiscRow:
     basis: str = ""
     note: str = ""
     meyerding: int | None = None
-    """0 below 3 mm of slip."""
+    """0 for a slip too small to grade."""
     side: Literal["left", "central", "right"] | None = None
     """Where a bulge or herniation reaches furthest. Only a stack can tell."""
     slice: int | None = None

@@ -93,11 +93,13 @@ class Outlines:
 
 @dataclass(frozen=True)
 class Outlined:
-    """Outlines, with what their maker was unsure of."""
+    """Outlines, with how they came about and what is unsure in them."""
 
     outlines: Outlines
     doubts: Mapping[str, str] = field(default_factory=dict)
     naming_doubt: str = ""
+    notes: tuple[str, ...] = ()
+    by_network: bool = False
 
 
 def _precedence(name: str) -> int:

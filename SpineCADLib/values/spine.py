@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,12 +33,12 @@ class Spine:
     def grid(self) -> Grid:
         return self.outlines.grid
 
-    @property
+    @cached_property
     def bodies(self) -> list[str]:
         """Those that have landmarks, head to foot, S1 included."""
         return anatomy.head_to_foot(filter(anatomy.is_body, self.landmarks))
 
-    @property
+    @cached_property
     def discs(self) -> list[str]:
         """Those that have an ROI, head to foot."""
         return anatomy.head_to_foot(level_of(name) for name in self.landmarks if name == roi_list(level_of(name)))
@@ -55,7 +56,11 @@ class Spine:
 
     def points(self, list_name: str) -> Points:
         """(n, 2): a list of landmarks within its slice, in mm."""
-        return self.grid.to_plane(self.landmarks[list_name])
+        return self._in_plane[list_name]
+
+    @cached_property
+    def _in_plane(self) -> dict[str, Points]:
+        return {name: self.grid.to_plane(points) for name, points in self.landmarks.items()}
 
     def midline_mask(self, level: str) -> Mask:
         return self.outlines.mask(level, self.slice_of(level))

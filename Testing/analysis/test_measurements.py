@@ -31,7 +31,7 @@ def test_disc_measurements(pixel, tilt):
 
 
 @GRIDS
-@pytest.mark.parametrize(("slip", "grade"), [(2, 0), (6, 1), (-5, 1), (11, 2)])
+@pytest.mark.parametrize(("slip", "grade"), [(2, 0), (6, 1), (-4, 0), (-6, 1), (11, 2)])
 def test_slip_is_graded_and_is_not_a_herniation(pixel, tilt, slip, grade):
     row = judged(known_spine(pixel, tilt, L2={"slip": slip}))[0]["L2-L3"]
     assert row.slip_mm == pytest.approx(slip, abs=pixel / 2)
