@@ -104,3 +104,11 @@ def oriented_image(labels: NDArray[np.uint8], ijk_to_node: Matrix) -> Any:
     image.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
     vtk_to_numpy(image.GetPointData().GetScalars()).reshape(labels.shape)[...] = labels
     return image
+
+
+def cropped(image: Any) -> Any:
+    """Without its empty margins. Slicer passes over a whole layer for each segment that it edits or deletes."""
+    extent, part = [0] * 6, slicer.vtkOrientedImageData()
+    slicer.vtkOrientedImageDataResample.CalculateEffectiveExtent(image, extent)
+    slicer.vtkOrientedImageDataResample.CopyImage(image, part, extent)
+    return part

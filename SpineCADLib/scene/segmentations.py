@@ -40,6 +40,7 @@ def add_segmentation(name: str, outlines: Outlines, stored: Grid | None, frame: 
         # Without this, saving would resample the outlines.
         geometry = slicer.vtkSegmentationConverter.SerializeImageGeometry(image)
         segmentation.SetConversionParameter(layers.REFERENCE_GEOMETRY, geometry)
+        image = layers.cropped(image)
         levels = anatomy.head_to_foot([*outlines.bodies, *outlines.discs])
         for region in dict.fromkeys([*levels, *outlines.boxes]):
             segment = slicer.vtkSegment()

@@ -105,7 +105,8 @@ def _begin(choices: Choices, findings: Findings, earlier: Record | None) -> Read
     primary = choices.t2 if spine is findings.views.t2 else choices.t1
     parent, stored = primary and nodes.linear_parent(primary), spine.scan.stored_grid if spine.scan else None
     outlines = segmentations.add_segmentation(f"{findings.case} outlines", spine.outlines, stored, frame, parent)
-    segmentations.EditedOutlines(outlines).mark_drawn(_drawn_from_points(findings), frame)
+    if drawn := _drawn_from_points(findings):
+        segmentations.EditedOutlines(outlines).mark_drawn(drawn, frame)
     record = Record.add(choices, outlines, points.add_points_node(f"{findings.case} points", parent))
     if primary:
         record.attach_to(primary)

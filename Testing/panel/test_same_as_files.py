@@ -15,6 +15,8 @@ from SpineCADLib.io.cases import read_cohort
 from SpineCADLib.io.segmentations import read_segmentation
 from SpineCADLib.report.result import read_result
 from SpineCADLib.scene import HOME
+from SpineCADLib.scene.choices import Choices
+from SpineCADLib.scene.given import inputs_of
 from Testing.host.user import load_markups, load_picture, load_segmentation, load_volume
 from Testing.io.dicom_files import T1, T2, decoys, export, series
 from Testing.io.image_files import turned
@@ -254,6 +256,7 @@ def test_a_hospitals_dicom_export_opens_by_the_commands_own_reader(user, tmp_pat
 
 def test_spineps_pair_of_real_files(user, data):
     path = data / "tool-outputs" / "sub-mri_seg-vert_label-6_msk.nii.gz"
-    reading = user.analyze(segmentation=load_segmentation(path))
-    assert reading.result.notes == analyze(segmentation=path).notes
-    assert "seg-spine" in user.ui.notesLabel.text
+    (outlines, notes), inputs = read_segmentation(path), inputs_of(Choices(segmentation=load_segmentation(path)))
+    assert list(inputs.notes) == notes
+    assert "seg-spine" in notes[-1]
+    np.testing.assert_array_equal(inputs.outlines.labels, outlines.labels)
