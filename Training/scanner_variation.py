@@ -19,7 +19,7 @@ def vary_scanner(image: Image, rng: np.random.Generator) -> Image:
     """Change coil brightness, contrast, window, sharpness and noise, each at random."""
     image = np.maximum(image, 0) / np.float32(np.percentile(image[::3, ::3], 99) + 1e-6)
     if rng.random() < 0.7:
-        image = image * np.exp(smooth_noise(image.shape, 3, rng) * rng.uniform(0, 0.5), dtype=np.float32)
+        image *= np.exp(smooth_noise(image.shape, 3, rng) * rng.uniform(0, 0.5))
     if rng.random() < 0.8:
         image = image ** np.exp(rng.uniform(-0.7, 0.45))
     if rng.random() < 0.3:

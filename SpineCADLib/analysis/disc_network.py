@@ -17,6 +17,7 @@ from SpineCADLib.values.spine import Spine, Views
 NAME = "discs"
 HERNIATION, BULGE, PFIRRMANN = range(3)
 _LEVELS = {"S1": 0, "L6": 1, "L5": 1, "L4": 2, "L3": 3}
+_USUAL_DISPLACEMENT, _USUAL_HEIGHT = 0.035, 0.27
 
 Scores = NDArray[np.float64]
 
@@ -43,6 +44,8 @@ class Looks:
     scores: Scores
     """(slice, output), the midline first."""
     sideways_mm: Scores
+    sizes: Scores
+    """The midline displacement and height less their usual values, in tenths of the disc's depth."""
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,14 @@ def look(
     scores = runtime.run(NAME, standardise(np.array(pictures)))[0][:, members].mean(axis=1, dtype=float)
     parts = np.split(scores, np.cumsum([len(each) for each in slices.values()])[:-1])
     return {
-        disc: Looks(sequence, part, np.array([one.sideways_mm for one in each]))
+        disc: Looks(sequence, part, np.array([one.sideways_mm for one in each]), _sizes(each[0], depth))
         for (disc, each), part in zip(slices.items(), parts, strict=True)
     }
+
+
+def _sizes(midline: DiscSlice, depth: float) -> Scores:
+    reach = midline.displacement.value / depth - _USUAL_DISPLACEMENT if midline.displacement else 0
+    return 10 * np.array([reach, midline.height.value / depth - _USUAL_HEIGHT])
 
 
 def _has_signal(spine: Spine, where: DiscSlice) -> bool:
@@ -104,14 +112,16 @@ def over_slices(looks: Looks, margin: float) -> float:
 
 
 def predictors(seen: dict[str, Looks], usual_scores: list[float], margin: float) -> dict[str, Scores]:
-    """Each disc's herniation score, its bulge score, how much the lumbar spine scores above usual, and its level.
+    """Each disc's herniation and bulge scores, how much the lumbar spine scores above usual, its sizes and level.
 
     A disc that stands out in a sound spine is likelier to be herniated than its like among worn discs.
     """
     lumbar = [disc for disc in seen if disc[0] == "L"]
     wear = sum(seen[disc].scores[0, HERNIATION] - usual_scores[level_index(disc)] for disc in lumbar) / 5
     return {
-        disc: np.array([over_slices(looks, margin), looks.scores[0, BULGE], wear, *np.eye(5)[level_index(disc)]])
+        disc: np.array(
+            [over_slices(looks, margin), looks.scores[0, BULGE], wear, *looks.sizes, *np.eye(5)[level_index(disc)]]
+        )
         for disc, looks in seen.items()
     }
 

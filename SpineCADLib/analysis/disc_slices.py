@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from SpineCADLib import anatomy
-from SpineCADLib.features.morphometry import Measure, body_depth, displacement
+from SpineCADLib.features.morphometry import Measure, body_depth, disc_height, displacement
 from SpineCADLib.features.roi import DiscFrame
 from SpineCADLib.geometry import Points, unit
 from SpineCADLib.segmentation.corners import body_points, disc_points
@@ -27,6 +27,12 @@ class DiscSlice:
     """From the level's midline; positive towards the patient's right."""
     frame: DiscFrame
     displacement: Measure | None
+    height: Measure
+
+    @classmethod
+    def measured(cls, index: int, sideways_mm: float, upper: Points, lower: Points, rim: Points | None) -> "DiscSlice":
+        reach = None if rim is None else displacement(rim, upper, lower)
+        return cls(index, sideways_mm, DiscFrame.between(upper, lower), reach, disc_height(upper, lower))
 
 
 def disc_slices(spine: Spine) -> dict[str, list[DiscSlice]]:
@@ -38,23 +44,18 @@ def disc_slices(spine: Spine) -> dict[str, list[DiscSlice]]:
 def _slices(spine: Spine, disc: str, points_beside: Callable[[str, int], Points | None]) -> list[DiscSlice]:
     midline, slice_mm = spine.slice_of(disc), float(spine.grid.spacing[0])
     bodies = anatomy.bodies_beside(disc)
-    upper, lower = map(spine.points, bodies)
-    frame = DiscFrame.between(upper, lower)
     rim = spine.points(disc_list(disc)) if disc_list(disc) in spine.landmarks else None
-    slices = [DiscSlice(midline, 0, frame, None if rim is None else displacement(rim, upper, lower))]
+    slices = [DiscSlice.measured(midline, 0, spine.points(bodies[0]), spine.points(bodies[1]), rim)]
     step = 1 if slice_mm >= _LEAST_STEP_MM else max(1, int(4 / slice_mm + 0.01))
     reach = int(SIDE_REACH_MM / slice_mm / step + 0.01) * step
     for index in range(max(midline - reach, midline % step), min(midline + reach + 1, spine.grid.shape[0]), step):
         if index == midline or (spine.scan and index in spine.scan.missing_slices):
             continue
-        points = [points_beside(body, index) for body in bodies]
-        if points[0] is not None and points[1] is not None:
-            rim = disc_points(spine.outlines.mask(disc, index), spine.grid.spacing[1:], points[0], points[1])
+        upper, lower = (points_beside(body, index) for body in bodies)
+        if upper is not None and lower is not None:
+            rim = disc_points(spine.outlines.mask(disc, index), spine.grid.spacing[1:], upper, lower)
             if rim is not None:
-                beside = DiscFrame.between(points[0], points[1])
-                slices.append(
-                    DiscSlice(index, (index - midline) * slice_mm, beside, displacement(rim, points[0], points[1]))
-                )
+                slices.append(DiscSlice.measured(index, (index - midline) * slice_mm, upper, lower, rim))
     return slices
 
 

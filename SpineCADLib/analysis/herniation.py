@@ -9,7 +9,7 @@ from SpineCADLib.analysis import disc_network
 from SpineCADLib.analysis.disc_slices import DiscSlice, disc_slices
 from SpineCADLib.analysis.evidence import doubts_of, line_markers, millimetres, sentences
 from SpineCADLib.errors import NotAssessableError
-from SpineCADLib.features.morphometry import canal_diameter, disc_height, meyerding_grade, slip
+from SpineCADLib.features.morphometry import canal_diameter, meyerding_grade, slip
 from SpineCADLib.learning.model_file import Model
 from SpineCADLib.segmentation import runtime
 from SpineCADLib.values.findings import DiscRow, Marker
@@ -58,7 +58,7 @@ def _measured(spine: Spine, disc: str, slices: list[DiscSlice]) -> tuple[DiscRow
     upper, lower = map(spine.points, anatomy.bodies_beside(disc))
     midline = slices[0]
     furthest = max(slices, key=lambda each: round(each.displacement.value, 3) if each.displacement else -1)
-    height, offset = disc_height(upper, lower), slip(upper, lower)
+    height, offset = midline.height, slip(upper, lower)
     canal = canal_diameter(spine.outlines.mask(anatomy.CANAL, midline.index), spine.grid.spacing[1:], midline.frame)
     measures = {
         "displacement_mm": (furthest.displacement, furthest),
