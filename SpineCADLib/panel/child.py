@@ -25,13 +25,18 @@ NEEDS = {
 }
 """The packages that each command can't do without, whatever its input."""
 
-_START = "import sys; sys.path[0] = sys.argv.pop(1); from SpineCADLib.cli import main; sys.exit(main(sys.argv[1:]))"
+_START = "import sys; sys.path[0] = sys.argv.pop(1); from SpineCADLib.__main__ import run; run()"
 _PROGRESS = re.compile(r"[\w -]+: (\d+)/(\d+)(, .* left)?")
 _WINDOWLESS: dict[str, Any] = {"creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0)}
 
 
-def _command(arguments: Sequence[str]) -> list[str]:
-    return [shutil.which("PythonSlicer") or sys.executable, "-X", "utf8", "-c", _START, str(HOME), *arguments]
+def _start(arguments: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+    command = [shutil.which("PythonSlicer") or sys.executable, "-X", "utf8", "-c", _START, str(HOME), *arguments]
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, **_WINDOWLESS, **options)
+
+
+def _text(output: bytes) -> str:
+    return output.decode("utf-8", "replace").replace("\r\n", "\n")
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -40,7 +45,14 @@ def run(arguments: Sequence[str]) -> int:
     if lacking := packages.missing(needs):
         print(f"spinecad: error: {packages.advice(lacking)}", file=sys.stderr)
         return 2
-    return subprocess.call(_command(arguments))
+    # Relayed, since on Windows a child of Slicer would write to a console window of its own, which then closes.
+    with tempfile.TemporaryFile() as output:
+        with _start(arguments, stdout=output, stderr=subprocess.PIPE) as process:
+            for line in process.stderr or ():
+                print(_text(line), end="", file=sys.stderr, flush=True)
+        output.seek(0)
+        print(_text(output.read()), end="", flush=True)
+    return process.returncode
 
 
 class Job:
@@ -50,8 +62,7 @@ class Job:
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self._log = Path(self._folder.name) / "log.txt"
         with self._log.open("wb") as log:
-            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            self._process = subprocess.Popen(_command(arguments), **streams, **_WINDOWLESS, start_new_session=True)
+            self._process = _start(arguments, stdout=log, stderr=log, start_new_session=True)
 
     @property
     def exit_code(self) -> int | None:
@@ -79,4 +90,4 @@ class Job:
         self._process.wait()
 
     def _lines(self) -> list[str]:
-        return self._log.read_text("utf-8", "replace").splitlines()
+        return _text(self._log.read_bytes()).splitlines()

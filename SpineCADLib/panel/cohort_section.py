@@ -1,6 +1,5 @@
 """Runs a cohort or a training in a child process, and opens a finished case for review."""
 
-import csv
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,12 +7,12 @@ from typing import Any
 
 import qt
 
-from SpineCADLib.cohort.summary import STATUS
 from SpineCADLib.errors import InputError
 from SpineCADLib.panel import child, desktop
 from SpineCADLib.panel.feedback import Feedback
 from SpineCADLib.panel.inputs_section import MODEL_FILES
 from SpineCADLib.panel.packages import Installer
+from SpineCADLib.panel.paths import typed_path
 from SpineCADLib.scene import review, session
 
 _TABLES = "Tables (*.csv *.tsv *.xlsx);;All files (*)"
@@ -27,7 +26,7 @@ class CohortSection:
         self._ui, self._installer, self._start = ui, installer, start
         self._feedback = feedback = Feedback(ui.jobLabel)
         self.job: child.Job | None = None
-        self._results: list[Path] = []
+        self._finished: list[Path] = []
         self._timer = qt.QTimer()
         self._timer.interval = _POLL_MS
         self._timer.connect("timeout()", feedback.guarded(self._poll))
@@ -45,7 +44,6 @@ class CohortSection:
         feedback.on_click(ui.cancelButton, self.cancel)
         feedback.on_click(ui.openCaseButton, self._open_case)
         self._set_job(None)
-        self._list_cases()
 
     def cancel(self) -> None:
         if self.job:
@@ -74,12 +72,13 @@ class CohortSection:
             return
         if (code := self.job.exit_code) is None:
             done, total, line = self.job.progress()
+            if done != self._ui.progressBar.value:
+                self._list_cases()
             self._ui.progressBar.maximum, self._ui.progressBar.value = total, done
             self._feedback.say(line)
             return
         message = self.job.message() or (f"It ended with exit code {code}." if code else "Done.")
         self._set_job(None)
-        self._list_cases()
         (self._feedback.warn if code else self._feedback.say)(message)
 
     def _set_job(self, job: child.Job | None) -> None:
@@ -87,19 +86,21 @@ class CohortSection:
         ui.progressBar.visible = ui.cancelButton.visible = job is not None
         ui.batchButton.enabled = ui.trainButton.enabled = job is None
         (self._timer.start if job else self._timer.stop)()
+        self._list_cases()
 
     def _list_cases(self) -> None:
-        folder, rows = Path(self._ui.resultsEdit.text.strip()).expanduser().absolute(), []
-        if self._ui.resultsEdit.text.strip() and (folder / STATUS).is_file():
-            with (folder / STATUS).open(newline="", encoding="utf-8", errors="replace") as file:
-                rows = [row for row in csv.DictReader(file) if row.get("status") == "ok" and row.get("folder")]
-        self._results = [folder / row["folder"] for row in rows]
-        self._ui.casesBox.clear()
-        self._ui.casesBox.addItems([row.get("case") or row["folder"] for row in rows])
-        self._ui.casesBox.enabled = self._ui.openCaseButton.enabled = bool(rows)
+        box, results = self._ui.casesBox, typed_path(self._ui.resultsEdit)
+        found = review.finished_cases(results) if results else []
+        if not set(self._finished) <= set(found):
+            self._finished = []
+            box.clear()
+        new = sorted(set(found) - set(self._finished))  # only added, so the user can choose while a run goes on
+        self._finished += new
+        box.addItems([folder.name for folder in new])
+        box.enabled = self._ui.openCaseButton.enabled = bool(found)
 
     def _open_case(self) -> None:
-        self._start(partial(review.open_finished, self._results[self._ui.casesBox.currentIndex]))
+        self._start(partial(review.open_finished, self._finished[self._ui.casesBox.currentIndex]))
 
 
 def _browse(edit: Any, choose: Callable[[], str]) -> None:
@@ -108,6 +109,6 @@ def _browse(edit: Any, choose: Callable[[], str]) -> None:
 
 
 def _path(edit: Any, what: str) -> str:
-    if not edit.text.strip():
+    if not (path := typed_path(edit)):
         raise InputError(f"Choose {what}.")
-    return str(Path(edit.text.strip()).expanduser().absolute())
+    return str(path)

@@ -20,17 +20,22 @@ class Feedback:
     def warn(self, text: str) -> None:
         self._show(text, _WARNING_STYLE)
 
+    def report(self, error: Exception) -> None:
+        """Show an error. One that is SpineCAD's own fault is raised again, for Slicer's log."""
+        if isinstance(error, InputError | OSError | MemoryError):
+            self.warn(describe(error))
+        else:
+            self.warn(f"That failed through {describe(error)}. The error log has the details.")
+            raise error
+
     def guarded(self, action: Callable[[], object]) -> Callable[..., None]:
         """A slot that shows its error. Slicer would only print it, and the button would seem to do nothing."""
 
         def slot(*_arguments: object) -> None:
             try:
                 action()
-            except (InputError, OSError, MemoryError) as error:
-                self.warn(describe(error))
             except Exception as error:
-                self.warn(f"That failed through {describe(error)}. The error log has the details.")
-                raise
+                self.report(error)
 
         return slot
 

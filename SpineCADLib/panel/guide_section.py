@@ -35,6 +35,6 @@ class GuideSection:
         if not choices.images:
             raise InputError("Choose the T2 or T1 volume to place the points on.")
         views.show_images(choices)
-        self.guide = Guide(choices.images[0], list(choices.landmarks))
+        self.guide = Guide(choices.images)
         replace(choices, landmarks=(self.guide.node,)).store(session.parameter_node())
         self._on_change()

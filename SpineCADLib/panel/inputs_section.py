@@ -1,7 +1,6 @@
 """The selectors and options. The scene's parameter node holds their values; the widgets only show them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ _SCHEMES = (None, *TOOLS)
 class InputsSection:
     def __init__(self, ui: Any, feedback: Feedback, on_change: Callable[[Choices], None]) -> None:
         self._ui, self._on_change = ui, on_change
+        self._shown = Choices()
         self.deaf = True
         """Set while the widgets change for reasons other than the user, as when a selector's node is deleted."""
         ui.lowestLevelBox.addItems([level or "Automatic" for level in _LOWEST_LEVELS])
@@ -52,10 +52,11 @@ class InputsSection:
         ui.pixelSizeBox.value = choices.pixel_size or 0.0
         ui.kohBox.checked = _KOH in choices.models
         ui.modelsEdit.text = ", ".join(Path(model).name for model in _files(choices))
-        self.deaf = False
+        self.deaf, self._shown = False, self._chosen(())
 
     def _changed(self) -> None:
-        if not self.deaf:
+        # After a ticked list is deleted, its selector signals at the next change of any list, even in mid-analysis.
+        if not self.deaf and self._chosen(()) != self._shown:
             self._use_files(_files(session.current_choices()))
 
     def _choose_models(self) -> None:
@@ -63,8 +64,11 @@ class InputsSection:
             self._use_files(files)
 
     def _use_files(self, files: tuple[str, ...]) -> None:
+        self._on_change(self._chosen(files))
+
+    def _chosen(self, files: tuple[str, ...]) -> Choices:
         ui = self._ui
-        chosen = Choices(
+        return Choices(
             ui.t2Selector.currentNode(),
             ui.t1Selector.currentNode(),
             ui.segmentationSelector.currentNode(),
@@ -72,8 +76,8 @@ class InputsSection:
             _LOWEST_LEVELS[ui.lowestLevelBox.currentIndex],
             _SCHEMES[ui.schemeBox.currentIndex],
             ui.pixelSizeBox.value or None,
+            (*[_KOH] * ui.kohBox.checked, *files),
         )
-        self._on_change(replace(chosen, models=(*[_KOH] * ui.kohBox.checked, *files)))
 
 
 def _files(choices: Choices) -> tuple[str, ...]:

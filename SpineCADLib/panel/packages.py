@@ -78,4 +78,6 @@ def _pins(but: list[str]) -> str:
     """Hold every installed package at its version, so that pip replaces nothing that Slicer has loaded."""
     names = {canonicalize_name(found.name) for found in metadata.distributions() if found.name}
     names -= {Requirement(requirement).name for requirement in but}
-    return "".join(f"{name}=={metadata.version(name)}\n" for name in sorted(names))
+    # On Windows an interrupted pip leaves folders such as ~umpy, whose package can't be found by its name.
+    found = {name: next(iter(metadata.distributions(name=name)), None) for name in sorted(names)}
+    return "".join(f"{name}=={package.version}\n" for name, package in found.items() if package)

@@ -37,6 +37,7 @@ def run(test: unittest.TestCase) -> None:
         test.assertAlmostEqual(front_height, rows["L2"]["anterior_mm"] - 4, delta=1)
     finally:
         panel.close()
+        panel.widget.deleteLater()
 
     saved = to_json(reading.result)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

@@ -11,6 +11,7 @@ from SpineCADLib.scene.nodes import Node
 from SpineCADLib.values.landmarks import DERIVED_DISC_POINTS, disc_list, roi_list
 
 _GUIDED = "SpineCAD.Guided"
+_IMAGE = "SpineCAD.PlacedOn"
 _BODY_PLACES = (
     "the top front corner",
     "the front wall, a third of the way down",
@@ -45,17 +46,25 @@ def _steps() -> dict[str, tuple[str, str]]:
     }
 
 
+def was_placed_elsewhere(node: Node, images: list[Node]) -> bool:
+    """Whether this is a guide's list that was started on none of these images."""
+    return bool(node.GetAttribute(_GUIDED)) and node.GetNodeReference(_IMAGE) not in images
+
+
 class Guide:
-    def __init__(self, image: Node, chosen: list[Node]) -> None:
-        """Carry on with the list that is among the `chosen` landmarks, or else start one."""
+    def __init__(self, images: list[Node]) -> None:
+        """Carry on with the list that was started on one of the images, or else start one."""
         self._steps = _steps()
-        self.node = next((node for node in chosen if node.GetAttribute(_GUIDED)), None) or self._add_node(image)
+        lists = slicer.util.getNodesByClass("vtkMRMLMarkupsFiducialNode")
+        started = next((node for node in lists if node.GetNodeReference(_IMAGE) in images), None)
+        self.node = started or self._add_node(images[0])
         self.node.GetDisplayNode().SetVisibility(True)
         self._resume()
 
     def _add_node(self, image: Node) -> Node:
         node = points.add_points_node(f"{image.GetName()} points by hand", nodes.linear_parent(image))
         node.SetAttribute(_GUIDED, "1")
+        node.SetNodeReferenceID(_IMAGE, image.GetID())
         with nodes.modifying(node):
             for label in self._steps:
                 node.UnsetNthControlPointPosition(node.AddControlPoint(0, 0, 0, label))

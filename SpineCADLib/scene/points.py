@@ -18,6 +18,8 @@ from SpineCADLib.values.landmarks import Landmarks, disc_list, level_of
 
 _WRITTEN = "SpineCAD.Points"
 """For each label: its list, and the position that was derived for it, or null for a point of the user's."""
+_TO_WORLD = "SpineCAD.ToWorld"
+"""The list's transform at that time. Hardening it moves each point within the list, but that is no edit."""
 _SAME_MM = 1e-4
 
 
@@ -62,6 +64,7 @@ def write_points(node: Node, landmarks: Landmarks, own: Landmarks, frame: Frame)
             for label, (name, place, is_users) in wanted.items()
         }
         node.SetAttribute(_WRITTEN, json.dumps(derived))
+        node.SetAttribute(_TO_WORLD, json.dumps(nodes.to_world(node).tolist()))
 
 
 def own_points(node: Node, frame: Frame) -> Landmarks:
@@ -115,8 +118,15 @@ def _own_indices(node: Node) -> dict[str, int]:
     return {
         label: indices[label]
         for label, (_, derived) in _written(node).items()
-        if _is_placed(node, indices.get(label)) and not (derived and _is_at(node, indices[label], derived))
+        if _is_placed(node, indices.get(label)) and not (derived and _is_unmoved(node, indices[label], derived))
     }
+
+
+def _is_unmoved(node: Node, index: int, derived: list[float]) -> bool:
+    if _is_at(node, index, derived):
+        return True
+    world = moved(np.array(derived), np.array(json.loads(node.GetAttribute(_TO_WORLD))))
+    return math.dist(node.GetNthControlPointPositionWorld(index), world) < _SAME_MM
 
 
 def _is_placed(node: Node, index: int | None) -> bool:

@@ -1,6 +1,5 @@
 """One analyzed case in the scene. Its findings follow the user's edits to its outlines and points."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
@@ -11,14 +10,13 @@ import numpy as np
 from SpineCADLib.analysis.pipeline import reanalyze
 from SpineCADLib.analysis.views import locate
 from SpineCADLib.errors import InputError
-from SpineCADLib.features.roi import roi_rectangle
 from SpineCADLib.learning.model_file import Model, load_model
 from SpineCADLib.report import tables
 from SpineCADLib.report.result import Result, from_json, to_json
 from SpineCADLib.scene import evidence, level_names, nodes, points, renaming, segmentations, views, volumes
 from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.record import Record
-from SpineCADLib.scene.tables import rows_of, update_tables
+from SpineCADLib.scene.tables import empty_tables, rows_of, update_tables
 from SpineCADLib.values.findings import DiscRow, Findings
 from SpineCADLib.values.inputs import Inputs
 from SpineCADLib.values.landmarks import Landmarks
@@ -31,7 +29,8 @@ class Reading:
         self._findings: Findings | None = None
         self._findings_state: object = None
         self._images_time: object = None
-        self._images_digest = 0
+        self._voxels: list[int] = []
+        self._places: list[int] = []
 
     @property
     def result(self) -> Result:
@@ -49,11 +48,21 @@ class Reading:
     @property
     def has_edits(self) -> bool:
         """Whether the user has changed an outline, a point or a name, or has given a verdict."""
-        return self._edits_digest() != self.record["unedited"] or bool(_verdicts(self.result))
+        try:
+            return self._edits_digest() != self.record["unedited"] or bool(_verdicts(self.result))
+        except InputError:  # the outlines could be read before, so an edit has done this
+            return True
+
+    @property
+    def images_were_overwritten(self) -> bool:
+        """As by a filter, or by a script that loads one patient after another into the same nodes."""
+        self._follow_images()
+        return self._voxels != self.record["voxels"]
 
     def begin(self, findings: Findings, own: Landmarks) -> None:
         """Fill a new record from the first analysis."""
         self._follow_images()
+        self.record["voxels"] = self._voxels
         self._publish(findings, own, {})
         self.record["unedited"] = self._edits_digest()
 
@@ -61,11 +70,13 @@ class Reading:
         """Judge again if anything that the findings rest on has changed, and say whether it had."""
         if not self.record.is_whole:
             raise InputError("A node of this case was deleted. Analyze it again.")
-        self._follow_images()
-        if self._state() == self.record["state"] and not points.lacks_points(self.record.points):
-            return False
-        self._judge(points.own_points(self.record.points, self.frame), _verdicts(self.result), self._models())
-        return True
+        try:
+            return self._catch_up()
+        except Exception:  # rows that no longer follow the edits must not be read
+            self.record["state"] = self._findings_state = None
+            empty_tables(self.record)
+            evidence.hide_shapes(self.record)
+            raise
 
     def findings(self) -> Findings:
         """Up to date, with the images and outlines, and with the reader's verdicts."""
@@ -83,7 +94,7 @@ class Reading:
         before = self.record.choices
         replace(before, models=models).store(self.record.node)
         try:
-            self.refresh()
+            self._catch_up()
         except InputError:
             before.store(self.record.node)
             raise
@@ -125,6 +136,17 @@ class Reading:
         self.record.set_visible(True)
         self.select(self.record["selected"])
 
+    def _catch_up(self) -> bool:
+        if self.images_were_overwritten:
+            raise InputError(
+                "The image has changed since it was analyzed. Analyze it again. "
+                f"To keep your outlines, first choose {self.record.outlines.GetName()} as the segmentation."
+            )
+        if self._state() == self.record["state"] and not points.lacks_points(self.record.points):
+            return False
+        self._judge(points.own_points(self.record.points, self.frame), _verdicts(self.result), self._models())
+        return True
+
     def _judge(self, own: Landmarks, verdicts: Mapping[str, str | None], models: list[Model]) -> None:
         outlines = self._outlines.without_drawn(self.frame)
         findings = reanalyze(self._loaded(), outlines=outlines, landmarks=own, models=models)
@@ -138,13 +160,12 @@ class Reading:
             result = replace(result, case=self.result.case)
         points.write_points(self.record.points, spine.landmarks, own, self.frame)
         level_names.update_names(self.record, spine, self.frame)
-        self.record["rois"] = {
-            disc: spine.grid.from_plane(spine.slice_of(disc), roi_rectangle(spine, disc)) for disc in spine.discs
-        }
+        evidence.note_places(self.record, findings)
         self.record["context"] = {
             "input_notes": findings.inputs.notes,
             "notes": findings.views.notes,
             "models": findings.views.models,
+            "doubts": dict(spine.doubts),
             "naming_doubt": spine.naming_doubt,
         }
         self._store(_with_verdicts(result, verdicts))
@@ -163,9 +184,10 @@ class Reading:
             study, own = volumes.study_of(self.record.choices), points.own_points(self.record.points, frame)
             inputs = Inputs("", study, self._outlines.whole(frame), own, notes=tuple(context["input_notes"]))
             found = locate(inputs, complete=False)
-            primary = replace(found.primary, naming_doubt=context["naming_doubt"])
+            primary = replace(found.primary, doubts=context["doubts"], naming_doubt=context["naming_doubt"])
             spines = {name: primary for name in ("primary", "t1", "t2") if getattr(found, name) is found.primary}
-            found = replace(found, notes=tuple(context["notes"]), models=tuple(context["models"]), **spines)  # type: ignore[arg-type]
+            notes = _with_present_alignment(context["notes"], found.notes)
+            found = replace(found, notes=notes, models=tuple(context["models"]), **spines)  # type: ignore[arg-type]
             self._findings = Findings(inputs, found, **_shared_fields(self.result))
         return self._findings
 
@@ -179,17 +201,23 @@ class Reading:
         if time == self._images_time:
             return
         self.record.follow_transform()
-        digest = zlib.crc32(repr([volumes.digest(image) for image in images]).encode())
-        if digest != self._images_digest:
+        voxels, places = list(map(volumes.voxel_digest, images)), list(map(volumes.place_digest, images))
+        if (voxels, places) != (self._voxels, self._places):
             self._findings = None
-        self._images_time, self._images_digest = time, digest
+        self._images_time, self._voxels, self._places = time, voxels, places
 
     def _edits_digest(self) -> list[int]:
         return [self._outlines.digest(self.frame), points.digest(self.record.points)]
 
     def _state(self) -> list[object]:
         placement = [np.round(nodes.to_world(node), 6).tolist() for node in (self.record.outlines, self.record.points)]
-        return [*self._edits_digest(), self._images_digest, placement, list(self.record.choices.models)]
+        return [*self._edits_digest(), self._places, placement, list(self.record.choices.models)]
+
+
+def _with_present_alignment(first: Sequence[str], present: Sequence[str]) -> tuple[str, ...]:
+    """The first analysis's notes still hold, but for whether T1 and T2 line up: a transform may have changed that."""
+    notes = dict.fromkeys([*first, *present])
+    return tuple(note for note in notes if note in (present if "line up" in note else first))
 
 
 def _shared_fields(result: Result) -> dict[str, Any]:

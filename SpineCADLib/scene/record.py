@@ -95,17 +95,20 @@ class Record:
                 node.SetAndObserveTransformNodeID(parent and parent.GetID())
 
     def set_visible(self, visible: bool) -> None:
-        for node in self._results("outlines", "points", "names", "evidence"):
+        for node in self.results("outlines", "points", "names", "evidence"):
             node.SetDisplayVisibility(visible)
+        for view in slicer.util.getNodesByClass("vtkMRMLTableViewNode"):
+            if not visible and view.GetTableNode() in self.results("discs", "vertebrae"):
+                view.SetTableNodeID(None)
 
     def remove(self, keep: Sequence[Node]) -> None:
         """Delete the results, and their folder unless the user has put something of their own in it."""
         hierarchy, folder = slicer.mrmlScene.GetSubjectHierarchyNode(), nodes.folder_of(self.outlines)
-        for node in (*self._results("outlines", "points", "names", "evidence", "discs", "vertebrae"), self.node):
+        for node in (*self.results("outlines", "points", "names", "evidence", "discs", "vertebrae"), self.node):
             if node not in keep:
                 slicer.mrmlScene.RemoveNode(node)
         if folder != hierarchy.GetSceneItemID() and not hierarchy.GetNumberOfItemChildren(folder):
             hierarchy.RemoveItem(folder)
 
-    def _results(self, *roles: str) -> list[Node]:
+    def results(self, *roles: str) -> list[Node]:
         return [node for role in roles for node in nodes.references(self.node, role)]

@@ -52,6 +52,11 @@ def would_replace_another(reading: Reading, results: Path) -> bool:
     return folder.exists() and reading.record["saved_in"] != str(folder)
 
 
+def finished_cases(results: Path) -> list[Path]:
+    """The folders of the cases that `batch` has finished, even if it is still running or was cancelled."""
+    return [path.parent for path in results.glob(f"cases/*/{RESULT}")]
+
+
 def open_finished(folder: Path) -> Reading:
     """Open a case from its folder in the results of `batch`, or its review if one was saved."""
     results, result = folder.parents[1], read_result(folder / RESULT)

@@ -107,7 +107,8 @@ class EditedOutlines:
         return self._outlines
 
     def without_drawn(self, frame: Frame) -> Outlines:
-        return self.whole(frame).renamed(dict.fromkeys(self._drawn(frame).values()))
+        whole, drawn = self.whole(frame), self._drawn(frame)
+        return whole.renamed(dict.fromkeys(drawn.values())) if drawn else whole  # which has its boxes already
 
     def digest(self, frame: Frame) -> int:
         """Of all that the network or the user has outlined."""

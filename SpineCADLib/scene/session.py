@@ -102,7 +102,7 @@ def _add_study(study: Study, name: str, notes: tuple[str, ...]) -> Choices:
 
 def _begin(choices: Choices, findings: Findings, earlier: Record | None) -> Reading:
     frame, spine = volumes.frame_of(choices), findings.views.primary
-    primary = choices.t2 if spine is findings.views.t2 else choices.t1
+    primary = volumes.node_of(spine.scan, findings.inputs.study, choices)
     parent, stored = primary and nodes.linear_parent(primary), spine.scan.stored_grid if spine.scan else None
     outlines = segmentations.add_segmentation(f"{findings.case} outlines", spine.outlines, stored, frame, parent)
     if drawn := _drawn_from_points(findings):

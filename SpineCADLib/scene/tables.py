@@ -14,6 +14,11 @@ def rows_of(result: Result) -> list[tables.Row]:
     return [*result.discs, *result.vertebrae]
 
 
+def empty_tables(record: Record) -> None:
+    for node in record.results("discs", "vertebrae"):
+        node.SetAndObserveTable(vtk.vtkTable())
+
+
 def update_tables(record: Record, result: Result) -> None:
     for role, row_type, rows in (("discs", DiscRow, result.discs), ("vertebrae", VertebraRow, result.vertebrae)):
         node = record.node.GetNodeReference(role)

@@ -8,15 +8,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from scipy import ndimage
-
-from SpineCADLib.geometry import Grid
 from SpineCADLib.io.cases import read_cohort
 from SpineCADLib.io.images import write_scan
 from SpineCADLib.phantom import generate_study
 from SpineCADLib.scene import HOME
-from SpineCADLib.values.study import Scan
+from Testing.benchmarks.study import resized
 from Testing.io.dicom_files import T1, T2, export, series
 
 COHORT = 100
@@ -40,13 +36,13 @@ def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     )
 
     cases, phantom = read_cohort(data / "sudirman" / "cases.csv")[:COHORT], generate_study()
-    t1, t2 = (_resized(scan, (15, 512, 512)) for scan in (phantom.t1, phantom.t2))
+    t1, t2 = (resized(scan, (15, 512, 512)) for scan in (phantom.t1, phantom.t2))
     studies = {
         "one real T1 + T2 slice": {"t2": cases[0].t2, "t1": cases[0].t1},
         "synthetic T1 + T2 of 15 x 512 x 512": {"t2": scratch / "t2.nrrd", "t1": scratch / "t1.nrrd"},
         "synthetic T2 of 120 x 640 x 640": {"t2": scratch / "large.nrrd"},
     }
-    for name, scan in (("t1", t1), ("t2", t2), ("large", _resized(phantom.t2, (120, 640, 640)))):
+    for name, scan in (("t1", t1), ("t2", t2), ("large", resized(phantom.t2, (120, 640, 640)))):
         write_scan(scan, scratch / f"{name}.nrrd")
     dicom = export(scratch / "panel-dicom", series(t2.voxels, t2.grid, 2, **T2) + series(t1.voxels, t1.grid, 3, **T1))
     yield from _panel(studies, dicom)
@@ -109,9 +105,3 @@ def _seconds(action):
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
-
-
-def _resized(scan, shape):
-    """The same view in other voxels."""
-    zoom = np.divide(shape, scan.grid.shape)
-    return Scan.from_array(ndimage.zoom(scan.voxels, zoom, order=1), Grid(shape, scan.grid.affine / [*zoom, 1]))

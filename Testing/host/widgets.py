@@ -41,8 +41,11 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         raise AttributeError(name)
 
     def setMRMLScene(self, scene):
-        events = (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndCloseEvent)
-        tags = [scene.AddObserver(event, self._populate) for event in events]
+        events = ("NodeAddedEvent", "NodeRemovedEvent", "EndCloseEvent")
+        tags = [
+            scene.AddObserver(getattr(scene, name), lambda *_, name=name: self._populate(scene, name))
+            for name in events
+        ]
         self.destroyed.connect(lambda: list(map(scene.RemoveObserver, tags)))
         self._populate(scene)
 
@@ -76,7 +79,14 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
 class qMRMLCheckableNodeComboBox(qMRMLNodeComboBox):
     checkedNodesChanged = QtCore.pyqtSignal()
-    _checked = ()
+    _checked = frozenset()
+
+    def _populate(self, scene, event=None):
+        super()._populate(scene)
+        # CTK notices that a ticked item has gone only at the next change of an item.
+        if event == "NodeAddedEvent" and self._nodes and (gone := self._checked - set(self._nodes)):
+            self._checked -= gone
+            self.checkedNodesChanged.emit()
 
     def _draw(self):
         self._box.clear()
@@ -87,7 +97,7 @@ class qMRMLCheckableNodeComboBox(qMRMLNodeComboBox):
 
     def setCheckState(self, node, state):
         if (state == QtCore.Qt.Checked) != (node in self._checked):
-            self._checked = set(self._checked) ^ {node}
+            self._checked = self._checked ^ {node}
             self._draw()
             self.checkedNodesChanged.emit()
 

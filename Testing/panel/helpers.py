@@ -80,6 +80,10 @@ def reopen_scene(user, folder):
     return user.panel.reading
 
 
+def table_rows():
+    return sum(node.GetNumberOfRows() for node in slicer.util.getNodesByClass("vtkMRMLTableNode"))
+
+
 def visible_overlays():
     kinds = ("vtkMRMLSegmentationNode", "vtkMRMLMarkupsNode")
     return [node for kind in kinds for node in slicer.util.getNodesByClass(kind) if node.GetDisplayVisibility()]

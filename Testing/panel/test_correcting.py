@@ -9,7 +9,16 @@ from SpineCADLib import analyze
 from SpineCADLib.report.result import read_result
 from SpineCADLib.scene import HOME
 from Testing.host.slice_view import SliceView
-from Testing.panel.helpers import assert_same_findings, erase_top, mask_of, move_point, position, row
+from Testing.panel.helpers import (
+    assert_same_findings,
+    erase_top,
+    mask_of,
+    move_point,
+    position,
+    row,
+    table_rows,
+    visible_overlays,
+)
 
 
 def test_moving_a_landmark_updates_its_row(user, reading):
@@ -88,13 +97,45 @@ def test_corrected_outlines_that_are_chosen_as_input_outlive_the_new_analysis(us
 def test_findings_that_can_no_longer_follow_an_edit_are_taken_down(user, reading, tmp_path):
     model = Path(shutil.copy(HOME / "SpineCADLib" / "models" / "koh.json", tmp_path / "gone.json"))
     user.click("chooseModels", choose_files=(str(model),))
+    user.click_row("L2")
     model.unlink()
     move_point(reading.record.points, "L2 #1", down=9)
     user.settle()
     assert not user.sees_findings
     assert "gone.json" in user.message
+    assert table_rows() == 0
+    assert {node.GetName() for node in visible_overlays()} == {"t2 outlines", "t2 points", "Level names"}
     user.click("clearModels")
     assert (user.sees_findings, user.message, reading.has_edits) == (True, "", True)
+    assert table_rows() == len(reading.rows)
+
+
+def test_after_a_fault_in_an_update_no_row_is_shown_until_one_succeeds(user, reading, monkeypatch):
+    cells, points = user.tables, reading.record.points
+    with monkeypatch.context() as patch:
+        patch.setattr("SpineCADLib.scene.reading.reanalyze", lambda *_, **__: 1 / 0)
+        move_point(points, "L2 #1", down=9)
+        with pytest.raises(ZeroDivisionError):
+            user.settle()
+    user.host.errors.clear()
+    assert (user.sees_findings, table_rows()) == (False, 0)
+    assert "ZeroDivisionError" in user.message
+    move_point(points, "L2 #1", down=-9)
+    user.settle()
+    assert (user.tables, user.message, table_rows()) == (cells, "", len(cells))
+
+
+def test_outlines_that_an_edit_has_made_unreadable_can_be_replaced(user, reading):
+    cells, segmentation = user.tables, reading.record.outlines.GetSegmentation()
+    segmentation.AddEmptySegment("spare", "spare")
+    for key in set(segmentation.GetSegmentIDs()) - {"spare"}:
+        segmentation.GetSegment(key).SetName("other")
+        segmentation.GetSegment(key).SetTerminology("")
+    segmentation.GetSegment("spare").SetName("L2")
+    user.settle()
+    assert not user.sees_findings
+    user.click("analyze", confirm=True)
+    assert user.tables == cells
 
 
 def test_shifting_names_carries_points_and_verdicts_and_can_be_undone(user, reading):

@@ -31,6 +31,15 @@ def test_one_question_installs_all_that_is_missing_and_holds_the_rest(too_old, u
     assert user.sees_findings
 
 
+def test_the_remains_of_an_interrupted_pip_do_not_stop_the_install(too_old, user, images, tmp_path, monkeypatch):
+    (remains := tmp_path / "~one-1.0.dist-info").mkdir()
+    (remains / "METADATA").write_text("Name: gone\nVersion: 1.0\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    user.choose(**images)
+    user.click("analyze", install_packages=lambda *_: too_old())
+    assert user.sees_findings
+
+
 def offline(*_):
     raise subprocess.CalledProcessError(1, "pip install")
 

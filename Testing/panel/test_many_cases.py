@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import pytest
+from PyQt5 import QtTest
 
 from SpineCADLib import cli
 from SpineCADLib.io.cases import read_cohort
@@ -38,7 +39,7 @@ def test_a_cohort_runs_and_a_case_is_reviewed_saved_and_opened_again(user, study
     assert (user.ui.cancelButton.visible, user.ui.batchButton.enabled) == (True, False)
     user.wait_for_job()
     assert "absent.nrrd" in user.ui.jobLabel.text
-    assert (user.ui.casesBox.count, user.ui.casesBox.currentText) == (1, "../0007")
+    assert (user.ui.casesBox.count, user.ui.casesBox.currentText[:4]) == (1, "0007")
 
     user.click("openCase")
     reading = user.panel.reading
@@ -81,11 +82,12 @@ def test_a_cohort_runs_and_a_case_is_reviewed_saved_and_opened_again(user, study
 
 
 def test_a_review_of_another_patient_with_the_same_name_is_not_replaced_unasked(user, reading, study, tmp_path):
+    reading.rename("ours")
     user.click("saveReview", choose_folder=tmp_path)
     before = contents(tmp_path)
     user.analyze(t2=load_volume(study / "t2.nrrd"))
-    user.ui.caseEdit.text = reading.result.case
-    user.ui.caseEdit.real.editingFinished.emit()
+    user.ui.caseEdit.selectAll()
+    QtTest.QTest.keyClicks(user.ui.caseEdit.real, "ours")  # with no Return, and as on macOS no change of focus
     user.click("saveReview", choose_folder=tmp_path, confirm=False)
     assert contents(tmp_path) == before
 
@@ -103,6 +105,15 @@ def test_reviews_train_a_model_that_the_panel_then_uses(user, reading, tmp_path)
     assert (tmp_path / "ours.json").exists(), user.ui.jobLabel.text
     user.click("chooseModels", choose_files=(str(tmp_path / "ours.json"),))
     assert "ours" in row(reading.result, "L4-L5").basis
+
+
+def test_a_results_folder_as_users_type_it(user, reading, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    for text in ("~nobody-at-all", ' "~/my results" '):
+        user.ui.resultsEdit.text = text
+    user.click("saveReview")
+    assert (tmp_path / "my results" / "reviewed" / "labels.csv").exists()
 
 
 def test_the_childs_own_error_is_shown(user, tmp_path):
@@ -132,6 +143,7 @@ def test_progress_is_shown_and_cancel_ends_the_process_behind_the_launcher(user,
         user.host.wait_until(lambda: user.ui.progressBar.maximum == 2000 and user.ui.progressBar.value > 0)
         assert user.ui.jobLabel.text.endswith("left")
         assert alive.read() is None
+        assert user.ui.casesBox.count > 0
         user.click("cancel")
         user.host.wait_until(lambda: alive.read() == b"", seconds=10)
     assert (user.ui.jobLabel.text[:10], user.ui.batchButton.enabled) == ("Cancelled.", True)

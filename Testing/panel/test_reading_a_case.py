@@ -16,7 +16,7 @@ def test_an_empty_panel_says_what_to_choose(user):
 
 def test_the_sample_is_one_click_away_and_its_abnormal_rows_stand_out(user):
     user.click("sample")
-    findings = {level: cells[0].removesuffix(" ⚠") for level, cells in user.tables.items()}
+    findings = {level: cells[0].removeprefix("⚠ ") for level, cells in user.tables.items()}
     assert findings["L4-L5"] == "herniation suspected"
     assert (findings["L1"], findings["L2"], findings["L3"]) == (
         "benign pattern",

@@ -3,6 +3,7 @@ import pytest
 import slicer
 
 from SpineCADLib.report.result import read_result, to_json
+from SpineCADLib.scene.nodes import matrix_from
 from Testing.host.user import load_volume
 from Testing.panel.helpers import (
     add_transform,
@@ -12,6 +13,7 @@ from Testing.panel.helpers import (
     position,
     reopen_scene,
     row,
+    table_rows,
     visible_overlays,
 )
 
@@ -85,74 +87,6 @@ def test_a_deleted_table_or_marker_comes_back(user, reading):
     assert len(visible_overlays()) == 3 + sum(marker.level == "L3" for marker in reading.result.markers)
 
 
-def test_choosing_another_patient_leaves_nothing_of_the_last_and_loses_nothing(user, reading, images, study):
-    user.pick("lowestLevel", "L5")
-    user.click_row("L3")
-    user.pick("verdict", "indeterminate")
-    cells, other = user.tables, load_volume(study / "t2.nrrd")
-    user.choose(t2=other)
-    assert not user.sees_findings
-    assert not visible_overlays()
-    assert (user.ui.t1Selector.currentNode(), user.ui.lowestLevelBox.currentText) == (None, "Automatic")
-    second = user.analyze()
-    user.choose(t2=images["t2"])
-    assert (user.tables, user.ui.t1Selector.currentNode()) == (cells, images["t1"])
-    assert reading.record.outlines in visible_overlays()
-    assert second.record.outlines not in visible_overlays()
-
-
-def test_clearing_a_selector_first_does_not_pair_two_patients(user, reading, study):
-    user.choose(t2=None)
-    user.choose(t2=load_volume(study / "t2.nrrd"))
-    assert user.ui.t1Selector.currentNode() is None
-
-
-def show_in_views(volume):
-    """As loading a volume does."""
-    logic = slicer.app.applicationLogic()
-    logic.GetSelectionNode().SetActiveVolumeID(volume.GetID())
-    logic.PropagateVolumeSelection(0)
-
-
-def under_patient(name, *volumes):
-    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
-    study = hierarchy.CreateStudyItem(hierarchy.CreateSubjectItem(hierarchy.GetSceneItemID(), name), "study")
-    for volume in volumes:
-        hierarchy.CreateItem(study, volume)
-
-
-def test_loading_another_patient_into_the_views_puts_the_findings_away(user, reading, images, study):
-    axial, stranger = load_volume(study / "t1.nrrd"), load_volume(study / "t2.nrrd")
-    under_patient("Doe^Jane", *images.values(), axial)
-    show_in_views(axial)
-    user.settle()
-    assert user.sees_findings
-    show_in_views(stranger)
-    user.settle()
-    assert not user.sees_findings
-    assert not visible_overlays()
-    user.click("showAgain")
-    assert user.sees_findings
-    assert reading.record.outlines in visible_overlays()
-
-
-def test_scans_of_two_dicom_patients_are_refused(user, images):
-    under_patient("A", images["t1"])
-    under_patient("B", images["t2"])
-    user.choose(**images)
-    user.click("analyze")
-    assert "different patients" in user.message
-
-
-def test_a_dicom_series_that_is_not_mri_is_refused(user, images):
-    under_patient("A", images["t2"])
-    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
-    hierarchy.SetItemAttribute(hierarchy.GetItemByDataNode(images["t2"]), "DICOM.Modality", "CT")
-    user.choose(t2=images["t2"])
-    user.click("analyze")
-    assert user.message == "t2 is a CT scan. SpineCAD reads MRI only."
-
-
 def test_results_follow_a_transform_that_is_put_on_the_images_later(user, reading, images):
     before, corner = reading.result, position(reading.record.points, "L3 #1")
     add_transform(*images.values(), shift=(5, 40, -30))
@@ -165,3 +99,37 @@ def test_results_follow_a_transform_that_is_put_on_the_images_later(user, readin
     user.settle()
     assert position(reading.record.points, "L3 #1") == pytest.approx(corner + np.array([5, 40, -30]))
     assert_same_findings(reading.result, before, tolerance=1e-3)
+
+
+def test_hardening_the_results_is_no_edit(user, reading, images):
+    add_transform(*images.values(), degrees=9, shift=(0, 20, 5))
+    user.settle()
+    for node in (*images.values(), reading.record.outlines, reading.record.points):
+        node.HardenTransform()
+    user.settle()
+    assert not reading.has_edits
+    erase_top(reading, "L2", 0.4)
+    user.settle()
+    assert row(reading.result, "L2").vcf_class != "normal"
+
+
+def test_other_voxels_in_the_same_node_take_the_findings_down(user, reading, images):
+    cells, voxels = user.tables, slicer.util.arrayFromVolume(images["t2"]).copy()
+    slicer.util.updateVolumeFromArray(images["t2"], np.roll(voxels, 15, axis=1))
+    user.settle()
+    assert (user.sees_findings, visible_overlays(), table_rows()) == (False, [], 0)
+    assert "The image has changed" in user.message
+    slicer.util.updateVolumeFromArray(images["t2"], voxels)
+    user.settle()
+    assert (user.tables, user.message) == (cells, "")
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_volume_of_either_handedness_keeps_its_findings_in_a_saved_scene(user, images, tmp_path, step):
+    voxels, place = slicer.util.arrayFromVolume(images["t2"]), matrix_from(images["t2"].GetIJKToRASMatrix)
+    place[:3, 2] *= step
+    reading = user.analyze(t2=slicer.util.addVolumeFromArray(voxels, place, "made in the scene"))
+    before = reading.result
+    opened = reopen_scene(user, tmp_path)
+    assert_same_findings(opened.result, before, tolerance=1e-3)
+    assert (user.sees_findings, opened.has_edits) == (True, False)
