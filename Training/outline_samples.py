@@ -18,6 +18,14 @@ MIRRORED_RANK = 8
 _OFFSETS_MM = (np.indices(CROP) - np.array(CROP)[:, None, None] / 2).astype(np.float32)
 
 
+def _lowest_disc(labelled: LabelledSlice) -> BodyBox | None:
+    near_sacrum, near_l5 = (
+        ndimage.maximum_filter(labelled.rank == rank, int(24 / labelled.pixel_mm)) for rank in (1, 2)
+    )
+    disc = (labelled.allowed == DISC) & near_sacrum & near_l5
+    return BodyBox.around(disc) if disc.sum() > 100 else None
+
+
 class Sampler:
     """Draws crops from one slice."""
 
@@ -26,6 +34,7 @@ class Sampler:
         self.spine = np.argwhere(np.isin(labelled.allowed, (BODY, DISC)))[::50]
         ranks = [rank for rank in np.unique(labelled.rank) if rank > 1 and (labelled.rank == rank).sum() > 200]
         self.bodies = {int(rank): BodyBox.around(labelled.rank == rank) for rank in ranks}
+        self.lowest_disc = _lowest_disc(labelled)
 
     def draw(self, rng: np.random.Generator) -> tuple[NDArray[np.float32], NDArray[np.uint8], NDArray[np.uint8]]:
         grid, collapsed = self._diseased(self._view(rng), rng)
@@ -66,7 +75,7 @@ class Sampler:
         collapsed = [int(rank) for rank in rng.permutation(list(self.bodies))[:count]]
         for body in (self.bodies[rank] for rank in collapsed):
             shape = COLLAPSE_SHAPES[rng.integers(3)]
-            grid = collapse(grid, body, shape, rng.uniform(0.2, 0.7), rng.uniform(0.3, 1), rng.uniform(0.3, 1))
+            grid = collapse(grid, body, shape, rng.uniform(0.2, 0.85), rng.uniform(0.3, 1), rng.uniform(0.3, 1))
             if rng.random() < 0.4:
                 wall = body.centre + body.back * body.half_depth
                 grid = push(grid, wall, body.back * body.half_depth * rng.uniform(0.1, 0.35), body.half_height * 0.55)
@@ -74,6 +83,8 @@ class Sampler:
             body = self.bodies[int(rng.choice(list(self.bodies)[:3]))]
             rim = body.centre + body.back * body.half_depth + body.down * body.half_height * 1.25
             grid = push(grid, rim, body.back * body.half_depth * rng.uniform(0.1, 0.3), body.half_height * 0.35)
+        if self.lowest_disc and rng.random() < 0.2:  # as under a sacralised L5
+            grid = collapse(grid, self.lowest_disc, ("wedge", "crush")[rng.integers(2)], rng.uniform(0.25, 0.6))
         return grid, collapsed
 
     @staticmethod

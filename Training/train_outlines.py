@@ -17,7 +17,7 @@ from Training.pseudo_labels import add_pseudo_labels
 from Training.unet import TISSUES, Probabilities, UNet
 
 BATCH = 12
-ROUNDS = {1: (4000, 4e-3), 2: (3000, 3e-3), 3: (16000, 2e-3)}
+ROUNDS = {1: (4000, 4e-3), 2: (3000, 3e-3), 3: (16000, 2e-3), 4: (4000, 1e-3)}
 """The steps and the peak learning rate of each round."""
 SOURCE_SHARES = {"sudirman": 0.52, "spider-slabs": 0.24, "spider": 0.24}
 

@@ -15,13 +15,16 @@ GENANT_LOSSES = (0.20, 0.25, 0.40)
 """The least loss of height for grades 1, 2 and 3."""
 MEASURING_ERROR = 0.035
 _NEIGHBOURS = 4
+_LOW_SPINE = 0.76
+"""Of the height that the bodies' depth foretells."""
 
 
 @dataclass(frozen=True)
 class Deformity:
     loss: float
     shape: Literal["wedge", "biconcave", "crush"]
-    has_neighbours: bool
+    could_hide_collapse: bool
+    """The other bodies are too few or too low to show that this one has its full height."""
 
     @property
     def genant(self) -> int:
@@ -49,26 +52,30 @@ def measure_deformities(spine: Spine) -> dict[str, Deformity]:
     points = [spine.points(body) for body in bodies]
     sizes = np.array([[h.value for h in body_heights(p)] / n.heights for p, n in zip(points, normals, strict=True)])
     places = np.array([body_points.mean(axis=0) for body_points in points])
+    depths = np.array([body_depth(p) / n.depth for p, n in zip(points, normals, strict=True)])
     deformities = {}
     for index, body in enumerate(bodies):
         others = np.argsort(np.linalg.norm(places - places[index], axis=1), kind="stable")[1 : _NEIGHBOURS + 1]
-        by_depth = body_depth(points[index]) / normals[index].depth
-        losses = 1 - sizes[index] / _expected_size(sizes[index], sizes[others], by_depth)
+        walls = sizes[others][:, [0, 2]].mean(axis=1)  # they keep their height when the endplates sink
+        losses = 1 - sizes[index] / _expected_size(sizes[index], walls, depths[index])
+        unsure = len(others) < 2 or np.median(walls / depths[others]) < _LOW_SPINE
         front, middle, back = losses
         shape: Literal["wedge", "biconcave", "crush"] = "wedge" if front >= middle else "biconcave"
         if back >= max(GENANT_LOSSES[0], 0.7 * losses.max()) or back >= losses.max():
             shape = "crush"
-        deformities[body] = Deformity(max(float(losses.max()), 0.0), shape, len(others) > 1)
+        deformities[body] = Deformity(max(float(losses.max()), 0.0), shape, bool(unsure))
     return deformities
 
 
-def _expected_size(own: np.ndarray, others: np.ndarray, by_depth: float) -> float:
+def _expected_size(own: np.ndarray, walls: np.ndarray, by_depth: float) -> float:
     """The size that the body would have if whole, as a multiple of its level's normal heights."""
     # Depth foretells height only roughly, so it sets just a floor, and a lower one when neighbours can tell.
-    least = by_depth * (0.88 if len(others) < 3 else 0.8)
-    if not len(others):
+    least = by_depth * (0.88 if len(walls) < 3 else 0.8)
+    if not len(walls):
         return max(own[2], least)
-    theirs = others[:, [0, 2]].mean(axis=1)  # the walls, which keep their height when the endplates sink
-    whole = theirs[theirs >= 0.85 * np.sort(theirs)[-2:].mean()]  # collapsed neighbours would hide a collapse
+    walls = np.sort(walls)
+    if len(walls) > 1 and walls[-1] > 1.25 * max(walls[-2], by_depth):
+        walls = walls[:-1]  # an outline that is too tall would make all its neighbours look collapsed
+    whole = walls[walls >= 0.85 * walls[-2:].mean()]  # collapsed neighbours would hide a collapse
     neighbours = float(np.median(whole))
     return max(neighbours, (neighbours + own[2]) / 2, least)

@@ -22,7 +22,7 @@ CONVEX_WALL_MM = 1.5
 def judge_vertebrae(views: Views, models: Sequence[Model]) -> tuple[list[VertebraRow], list[Marker]]:
     spine = views.primary
     deformities = measure_deformities(spine)
-    marrow = read_marrow(views.t1) if views.t1 else {}
+    marrow = read_marrow(views.t1, [body for body, each in deformities.items() if each.genant]) if views.t1 else {}
     in_view = [body for body in spine.bodies if body != anatomy.SACRUM and body not in spine.faults]
     rows, markers = [], []
     for body in anatomy.head_to_foot(
@@ -36,7 +36,19 @@ def judge_vertebrae(views: Views, models: Sequence[Model]) -> tuple[list[Vertebr
         row, evidence = _measured(views, body, deformities[body], marrow.get(body))
         rows.append(_classified(row, views, deformities[body], marrow.get(body), models))
         markers += evidence
-    return rows, markers
+    return _with_warning_of_spread(rows), markers
+
+
+def _with_warning_of_spread(rows: list[VertebraRow]) -> list[VertebraRow]:
+    """A benign pattern is less reassuring in a spine that has replaced marrow elsewhere."""
+    replaced = ", ".join(row.level for row in rows if row.marrow == "replaced")
+    warning = f"But the marrow of {replaced} is replaced."
+    return [
+        replace(row, note=f"{row.note} {warning}".strip(), doubtful=True)
+        if replaced and row.vcf_class == "benign" and row.marrow != "replaced"
+        else row
+        for row in rows
+    ]
 
 
 def _measured(
@@ -92,14 +104,15 @@ def _classified(
             doubts.append(f"the model calls it normal, but it has lost {deformity.loss:.0%} of its height")
     elif abs(deformity.loss - GENANT_LOSSES[0]) < MEASURING_ERROR:
         doubts.append(f"its loss of height, {deformity.loss:.0%}, is near the 20% that makes a fracture")
-    if not fractured and not deformity.has_neighbours:
-        doubts.append("too few other bodies are outlined, so an even collapse could be missed")
+    if not fractured and deformity.could_hide_collapse:
+        doubts.append("the other bodies are few or low, so an even collapse could be missed")
     remark = ""
-    if not fractured and row.marrow == "replaced" and signs:
-        cause, basis = "indeterminate", "signs"
-        doubts.append(f"its height is kept, but {signs.reason}")
-    elif not fractured:
-        cause, remark = "normal", "" if signs or not views.t1 else "its marrow could not be read on the T1"
+    if not fractured:
+        cause, basis = ("indeterminate", "signs") if row.marrow == "replaced" else ("normal", basis)
+        if signs and signs.suspicious:
+            doubts.append(f"its height is kept, but {signs.reason}")
+        elif views.t1 and not signs:
+            doubts.append("its marrow could not be read on the T1")
     elif not cause:
         row, cause, basis, remark = _cause(row, views, signs, models)
     note = sentences(remark, *doubts)
@@ -118,6 +131,8 @@ def _cause(
         return replace(row, p_malignant=prediction.probabilities["malignant"]), prediction.label, model.name, ""
     if signs is None:
         return row, "indeterminate", "signs", "the cause can't be told without the marrow's T1 signal"
+    if signs.marrow == "preserved" and row.level in views.primary.doubts:
+        return row, "indeterminate", "signs", f"{signs.reason}, but the outline is in doubt"
     pattern = {("preserved", False): "benign", ("replaced", True): "malignant"}
     cause = pattern.get((signs.marrow, bool(row.convex_wall)), "indeterminate")
     return row, cause, "signs", f"{signs.reason}, and the back wall is {'' if row.convex_wall else 'not '}convex"

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from SpineCADLib import anatomy
 from SpineCADLib.analysis.correspondence import level_shift
 from SpineCADLib.analysis.sequence import SURELY_T1, SURELY_T2, fluid_contrast
@@ -9,7 +11,7 @@ from SpineCADLib.errors import InputError
 from SpineCADLib.segmentation import runtime
 from SpineCADLib.segmentation.alignment import lines_up
 from SpineCADLib.segmentation.assembly import assemble
-from SpineCADLib.segmentation.automatic import NoSpineError, outline_scan
+from SpineCADLib.segmentation.automatic import outline_scan
 from SpineCADLib.segmentation.renaming import shift_levels
 from SpineCADLib.segmentation.scale import with_estimated_scale
 from SpineCADLib.segmentation.sources import settle_outlines
@@ -17,12 +19,30 @@ from SpineCADLib.values.inputs import Inputs
 from SpineCADLib.values.landmarks import Landmarks
 from SpineCADLib.values.outlines import Outlined, Outlines
 from SpineCADLib.values.spine import Spine, Views
-from SpineCADLib.values.study import Scan
+from SpineCADLib.values.study import Scan, Study
 
 
 def locate(inputs: Inputs, *, complete: bool = True) -> Views:
     """Outline and name the spine. With `complete`, the network adds what the user's segmentation lacks."""
     inputs = with_estimated_scale(inputs)
+    views = _as_given(inputs, complete)
+    if inputs.study.unsorted and not (views.t1 or views.t2):
+        return _sorted(views)
+    t1_is_t2, t2_is_t1 = _contrast(views.t1) > SURELY_T2, _contrast(views.t2) < SURELY_T1
+    if t1_is_t2 and t2_is_t1:
+        views = _as_given(replace(inputs, study=Study(t1=inputs.study.t2, t2=inputs.study.t1)), complete)
+        return _noted(views, "T1 and T2 were given the wrong way round.")
+    # Marrow signs read on a T2, or a disc's grade on a T1, would be wrong without looking it.
+    if t1_is_t2:
+        note = "The scan given as T1 has bright spinal fluid, so it is a T2. It was not used as a T1."
+        return _noted(replace(views, t1=None, t2=views.t2 or views.t1), note)
+    if t2_is_t1:
+        note = "The scan given as T2 has dark spinal fluid, so it is a T1. It was not used as a T2."
+        return _noted(replace(views, t1=views.t1 or views.t2, t2=None), note)
+    return views
+
+
+def _as_given(inputs: Inputs, complete: bool) -> Views:
     t1, t2 = inputs.study.t1, inputs.study.t2
     if t1 and t2 and inputs.outlines and t1.grid.matches(inputs.outlines.grid) and not t2.grid.matches(t1.grid):
         drawn_on_t1 = _on_scan(inputs, t1, complete)
@@ -30,16 +50,10 @@ def locate(inputs: Inputs, *, complete: bool = True) -> Views:
             return _with_own_outlines(replace(drawn_on_t1, t1=drawn_on_t1.primary), "t2", t2)
     views = _on_scan(inputs, inputs.study.primary, complete)
     primary = views.primary
-    if t1 and t2:
-        views = replace(views, t2=primary)
-        views = (
-            replace(views, t1=_shared(primary, t1)) if _lines_up(primary, t1) else _with_own_outlines(views, "t1", t1)
-        )
-    elif t1 or t2:
-        views = replace(views, t1=primary if t1 else None, t2=primary if t2 else None)
-    elif primary.scan:
-        return _sorted(views)
-    return _with_sequences_checked(views)
+    if not (t1 and t2):
+        return replace(views, t1=primary if t1 else None, t2=primary if t2 else None)
+    views = replace(views, t2=primary)
+    return replace(views, t1=_shared(primary, t1)) if _lines_up(primary, t1) else _with_own_outlines(views, "t1", t1)
 
 
 def relocate(views: Views, outlines: Outlines, landmarks: Landmarks) -> Views:
@@ -48,6 +62,13 @@ def relocate(views: Views, outlines: Outlines, landmarks: Landmarks) -> Views:
     renamed = outlines.bodies != before.outlines.bodies
     outlined = Outlined(outlines.on(before.grid), naming_doubt="" if renamed else before.naming_doubt)
     primary = assemble(before.scan, outlined, landmarks)
+    untouched = {
+        body: doubt
+        for old, doubt in before.doubts.items()
+        for body in primary.bodies
+        if old in before.bodies and np.allclose(primary.points(body), before.points(old), atol=0.01)
+    }
+    primary = replace(primary, doubts={**untouched, **primary.doubts})
 
     def follow(spine: Spine | None) -> Spine | None:
         if spine is None or spine.scan is None or spine is before:
@@ -80,8 +101,8 @@ def _with_own_outlines(views: Views, sequence: str, scan: Scan) -> Views:
             own = _named_like(views.primary, assemble(scan, outline_scan(scan), {}))
             outcome = "each was judged on its own outlines"
             views = replace(views, models=(runtime.describe("outlines.onnx"),))
-        except NoSpineError:
-            outcome = f"the {sequence.upper()} was left out, since no lumbar spine was found on it"
+        except InputError:
+            outcome = f"the {sequence.upper()} was left out, since it shows no lumbar spine the way its header says"
     views = replace(views, aligned=False, notes=(*views.notes, f"T1 and T2 don't line up: {outcome}."))
     return replace(views, t1=own) if sequence == "t1" else replace(views, t2=own)
 
@@ -96,24 +117,14 @@ def _sorted(views: Views) -> Views:
     if contrast is None:
         raise InputError("The spinal fluid is not in view, so T1 can't be told from T2. Give the scan as T1 or as T2.")
     if contrast > 0:
-        return replace(views, t2=views.primary, notes=(*views.notes, "The scan was read as T2: its fluid is bright."))
-    return replace(views, t1=views.primary, notes=(*views.notes, "The scan was read as T1: its fluid is dark."))
+        return _noted(replace(views, t2=views.primary), "The scan was read as T2: its fluid is bright.")
+    return _noted(replace(views, t1=views.primary), "The scan was read as T1: its fluid is dark.")
 
 
-def _with_sequences_checked(views: Views) -> Views:
-    """Marrow signs read on a T2, or a disc's grade on a T1, would be wrong without looking it."""
-    t1, t2 = (
-        (fluid_contrast(spine) or 0) if spine and anatomy.CANAL in spine.outlines else 0
-        for spine in (views.t1, views.t2)
-    )
-    if t1 > SURELY_T2 and t2 < SURELY_T1:
-        return replace(
-            views, t1=views.t2, t2=views.t1, notes=(*views.notes, "T1 and T2 were given the wrong way round.")
-        )
-    if t1 > SURELY_T2:
-        note = "The scan given as T1 has bright spinal fluid, so it is a T2. It was not used as a T1."
-        return replace(views, t1=None, t2=views.t2 or views.t1, notes=(*views.notes, note))
-    if t2 < SURELY_T1:
-        note = "The scan given as T2 has dark spinal fluid, so it is a T1. It was not used as a T2."
-        return replace(views, t1=views.t1 or views.t2, t2=None, notes=(*views.notes, note))
-    return views
+def _contrast(spine: Spine | None) -> float:
+    """0 without an outlined canal, since a guess is not enough to overrule the user."""
+    return (fluid_contrast(spine) or 0) if spine and anatomy.CANAL in spine.outlines else 0
+
+
+def _noted(views: Views, note: str) -> Views:
+    return replace(views, notes=(*views.notes, note))

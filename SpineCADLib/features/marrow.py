@@ -1,8 +1,10 @@
 """The T1 signal of marrow, discs and spinal fluid, each read in a region that can be shown on the image."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from SpineCADLib import anatomy
 from SpineCADLib.features.roi import disc_polygon
@@ -15,14 +17,14 @@ _FEWEST_PIXELS = 4
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    median: float
-    low: float
-    """The 15th percentile, which a dark band or nodule pulls down."""
-    high: float
-    """The 85th percentile, which an island of fat pulls up."""
+    values: NDArray[np.float64]
     region: Points
     """The corners of the region, within its slice."""
     slice: int
+
+    @cached_property
+    def median(self) -> float:
+        return float(np.median(self.values))
 
 
 def _sample(spine: Spine, index: int, region: Points, inside: str | None = None) -> Sample | None:
@@ -34,8 +36,7 @@ def _sample(spine: Spine, index: int, region: Points, inside: str | None = None)
         mask &= spine.outlines.mask(inside, (slice(index, index + 1), *box))[0]
     if mask.sum() < _FEWEST_PIXELS:
         return None
-    low, median, high = np.percentile(spine.scan.voxels[index][box][mask], (15, 50, 85))
-    return Sample(float(median), float(low), float(high), region, index)
+    return Sample(spine.scan.voxels[index][box][mask].astype(float), region, index)
 
 
 def _shrunk(polygon: Points, share: float) -> Points:
@@ -67,3 +68,12 @@ def fluid_signal(spine: Spine, body: str) -> Sample | None:
         if inside.any() and canal[box][inside].all() and (sample := _sample(spine, index, region)):
             samples.append(sample)
     return min(samples, key=lambda sample: sample.median, default=None)
+
+
+def zero_level(spine: Spine) -> float:
+    """The value that stands for no signal. It is 0 unless the image was stored with an offset, or as z-scores."""
+    if spine.scan is None or not spine.bodies:
+        return 0
+    image = spine.scan.voxels[spine.slice_of(spine.bodies[len(spine.bodies) // 2])][::3, ::3]
+    darkest, bright = np.percentile(image, (0.1, 99))
+    return float(darkest) if darkest < 0 or darkest > 0.3 * bright else 0

@@ -6,26 +6,37 @@ import numpy as np
 
 from SpineCADLib import anatomy
 from SpineCADLib.segmentation.derivation import derive_landmarks
-from SpineCADLib.segmentation.plausibility import find_doubts, find_faults, refuse_if_mirrored
+from SpineCADLib.segmentation.doubts import find_doubts
+from SpineCADLib.segmentation.faults import find_faults, refuse_if_mirrored
 from SpineCADLib.segmentation.polygons import with_polygons
 from SpineCADLib.values.landmarks import Landmarks
-from SpineCADLib.values.outlines import Outlined
+from SpineCADLib.values.outlines import Outlined, Outlines
 from SpineCADLib.values.spine import Spine
 from SpineCADLib.values.study import Scan
 
 
 def assemble(scan: Scan | None, outlined: Outlined, own: Landmarks) -> Spine:
     """Derive the points that aren't the user's `own`, draw the outlines that are missing, and check them all."""
-    landmarks = derive_landmarks(outlined.outlines, own)
+    landmarks = derive_landmarks(_where_seen(outlined.outlines, scan), own)
     spine = Spine(scan, with_polygons(outlined.outlines, landmarks, own), landmarks)
     refuse_if_mirrored(spine)
+    faults, miscounted = find_faults(spine)
     doubts, naming_doubt = find_doubts(spine)
     return replace(
         spine,
-        faults=_unplaced(own, landmarks) | find_faults(spine),
+        faults={**_unplaced(own, landmarks), **outlined.faults, **faults},
         doubts={**outlined.doubts, **doubts},
-        naming_doubt=naming_doubt or outlined.naming_doubt,
+        naming_doubt=miscounted or naming_doubt or outlined.naming_doubt,
     )
+
+
+def _where_seen(outlines: Outlines, scan: Scan | None) -> Outlines:
+    """The outlines without their parts on missing slices, where nothing could be judged."""
+    if scan is None or not outlines.labels[list(scan.missing_slices)].any():
+        return outlines
+    labels = outlines.labels.copy()
+    labels[list(scan.missing_slices)] = 0
+    return replace(outlines, labels=labels)
 
 
 def _unplaced(own: Landmarks, landmarks: Landmarks) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """Named outlines from a scan alone."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -66,14 +68,27 @@ def outline_scan(scan: Scan, lowest_level: str | None = None, companion: Scan | 
         raise NoSpineError("No lumbar spine was found in the image with the orientation that its header gives.")
     if count.lowest == HIGHER and not lowest_level:
         raise NoSpineError("The image shows a spine, but not its lumbar part. If it does, state the lowest level.")
+    if count.lowest == 1 and _has_room_below(chain, tissue):
+        # A body below would have been outlined, so this is the sacrum, however square.
+        count = replace(count, lowest=0, certainty=0.5)
+    if len(chain) == FEWEST_BODIES and count.lowest > 0 and not lowest_level:
+        raise NoSpineError(
+            "No lumbar spine was found in the image: there are few bodies and no sacrum. "
+            "If it is one, state the lowest level."
+        )
     bodies = level_names(chain, count.lowest, lowest_level)
     doubts = {name: "its outline is uncertain" for name, link in bodies.items() if sureness[link] < _SURE_BODY}
     naming_doubt = ""
     if not lowest_level and anatomy.SACRUM not in bodies:
-        naming_doubt = "no sacrum is in view, so the level names are a guess; state the lowest level"
+        naming_doubt = "no sacrum was found, so the level names are a guess; state the lowest level"
     elif not lowest_level and count.certainty < _SURE_COUNT:
         naming_doubt = "the top of the sacrum is unclear, so the level names may be off by one"
     return Outlined(paint(maps, midline, bodies, scan.grid), doubts, naming_doubt, by_network=True)
+
+
+def _has_room_below(chain: list[Link], tissue: NDArray[np.float32]) -> bool:
+    lowest, above = (link.pixels.mean(axis=0) for link in chain[:2])
+    return bool((lowest + 1.4 * (lowest - above) < tissue.shape[1:]).all())
 
 
 def _is_upright_when_flipped(scan: Scan, index: int) -> bool:

@@ -1,6 +1,7 @@
 """Pick the column of vertebral bodies out of a midline map of tissues."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ WIDEST_DISC_MM = 25.0
 """A wider gap between two bodies hides a third."""
 _SMALLEST_BODY_MM2 = 70
 _TALLEST_BODY_MM = 47
+_OUTSIZE_DISC_MM = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,17 +27,19 @@ class Link:
     """How many levels above the lowest body it lies. A skipped body leaves a step out."""
 
 
-def find_chain(tissue: NDArray[np.float32]) -> list[Link]:
+def find_chain(tissue: NDArray[np.float32], *, may_be_merged: bool = True) -> list[Link]:
     """The bodies on a (tissue, row, column) map, from the lowest upwards."""
-    pieces = [part for piece in _pieces(tissue) for part in _parted_if_merged(piece, tissue)]
-    chain: list[Link] = []
-    for piece in _best_path(_joined_if_split(pieces)):
-        if not chain:
-            chain.append(Link(piece, 0))
-            continue
-        gap = _gap(chain[-1].pixels, piece)
-        chain.append(Link(piece, chain[-1].step + 1 + (gap > WIDEST_DISC_MM) + (gap > 2.6 * WIDEST_DISC_MM)))
-    return chain
+    pieces = _pieces(tissue)
+    if may_be_merged:
+        pieces = [part for piece in pieces for part in _parted_if_merged(piece, tissue)]
+    path = _best_path(_joined_if_split(pieces))
+    gaps = np.array([_gap(lower, upper) for lower, upper in pairwise(path)])
+    skipped = (gaps > WIDEST_DISC_MM).astype(int) + (gaps > 2.6 * WIDEST_DISC_MM)
+    if len(gaps) > 2:
+        # A flattened body is easily taken for disc. That leaves an outsize gap between two whole bodies.
+        whole = np.array([len(piece) for piece in path]) > 0.75 * np.median([len(piece) for piece in path])
+        skipped = np.maximum(skipped, (gaps > max(_OUTSIZE_DISC_MM, 2 * np.median(gaps))) & whole[1:] & whole[:-1])
+    return [Link(piece, int(step)) for piece, step in zip(path, np.cumsum([0, *(1 + skipped)]), strict=False)]
 
 
 def _pieces(tissue: NDArray[np.float32]) -> list[NDArray[np.intp]]:
@@ -49,21 +53,21 @@ def _pieces(tissue: NDArray[np.float32]) -> list[NDArray[np.intp]]:
 
 def _parted_if_merged(piece: NDArray[np.intp], tissue: NDArray[np.float32]) -> list[NDArray[np.intp]]:
     """Two bodies touch where the disc between them has collapsed: cut where the disc is likeliest."""
-    spreads, axes = np.linalg.eigh(np.cov(piece.T))
-    width, length = np.sqrt(12 * spreads.clip(0))
-    if length < _TALLEST_BODY_MM or length < 1.3 * width or abs(axes[0, 1]) < 0.6:
+    if np.ptp(piece[:, 0]) < _TALLEST_BODY_MM:
         return [piece]
+    spreads, axes = np.linalg.eigh(np.cov(piece.T))
+    is_long = spreads[1] > 1.7 * spreads[0] and abs(axes[0, 1]) > 0.6
     disc = (tissue[DISC] + 0.2 * (1 - tissue[BODY]))[tuple(piece.T)]
-    best, upper = 0.02, None
-    for tilt in np.arctan(axes[1, 1] / axes[0, 1]) + np.radians(np.arange(-24, 25, 6)):
+    best, upper = 0.03 if is_long else 0.25, None
+    for tilt in (np.arctan(axes[1, 1] / axes[0, 1]) if is_long else 0) + np.radians(np.arange(-30, 31, 6)):
         along = piece @ (np.cos(tilt), np.sin(tilt))
         line = (along - along.min()).astype(int)
         counts = np.bincount(line)
         # A waist counts too: most of a thin disc is usually found, and only a bridge is left.
         likelihood = np.bincount(line, disc) / counts.clip(1) + (0.7 - counts / np.median(counts)).clip(0)
-        inner = likelihood[14:-14]
+        inner = likelihood[11:-11]
         if len(inner) and inner.max() > best:
-            best, upper = inner.max(), line < 14 + inner.argmax()
+            best, upper = inner.max(), line < 11 + inner.argmax()
     if upper is None:
         return [piece]
     return _parted_if_merged(piece[upper], tissue) + _parted_if_merged(piece[~upper], tissue)

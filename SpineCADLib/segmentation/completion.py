@@ -9,10 +9,6 @@ from SpineCADLib.segmentation.renaming import shifted_names
 from SpineCADLib.values.outlines import Outlines
 
 
-def is_complete(outlines: Outlines) -> bool:
-    return all(name in outlines for name in (*anatomy.LUMBAR_BODIES, *anatomy.LUMBAR_DISCS, "S1", anatomy.CANAL))
-
-
 def matching_bodies(own: Outlines, found: Outlines) -> dict[str, str]:
     """For each of the user's bodies, the network's body that lies in the same place."""
     matches = {}
@@ -20,9 +16,19 @@ def matching_bodies(own: Outlines, found: Outlines) -> dict[str, str]:
         under = found.labels[own.boxes[body]][own.mask(body, own.boxes[body])]
         counts = np.bincount(under, minlength=len(found.names) + 1)[1:]
         best = found.names[int(counts.argmax())]
-        if anatomy.is_body(best) and counts.max() > 0.2 * len(under):
+        if anatomy.is_body(best) and counts.max() > 0.3 * len(under):
             matches[body] = best
     return matches
+
+
+def shared_areas(own: Outlines, found: Outlines, body: str, match: str) -> tuple[float, float]:
+    """On the slices that have both: the share of the user's body that the network's covers, and the other way round."""
+    spans = zip(own.boxes[body], found.boxes[match], strict=True)
+    box = tuple(slice(min(one.start, other.start), max(one.stop, other.stop)) for one, other in spans)
+    mine, theirs = own.mask(body, box), found.mask(match, box)
+    both = mine.any(axis=(1, 2)) & theirs.any(axis=(1, 2))
+    shared = np.count_nonzero((mine & theirs)[both])
+    return shared / np.count_nonzero(mine[both]), shared / np.count_nonzero(theirs[both])
 
 
 def level_offset(matches: dict[str, str]) -> int:

@@ -84,6 +84,8 @@ def _disc_landmarks(outlines: Outlines, disc: str, landmarks: Landmarks, placed:
     upper, lower = map(grid.to_plane, bodies)
     first, second = (slice_index(points, grid) for points in bodies)
     index = int((first + second) / 2 + 0.25 * np.sign(second - first) + 0.5)
+    if not outlines.labels[index].any():  # as on a missing slice
+        index = second
     lists = {roi_list(disc): grid.from_plane(index, DiscFrame.between(upper, lower).default_roi())}
     mask = outlines.mask(disc, index)
     if placed and _only_fills_gap(mask, upper, lower, grid):

@@ -65,9 +65,10 @@ def map_tissues(scan: Scan) -> TissueMaps:
     shape = millimetre_shape(grid.shape, grid.spacing)
     step = max(1, int(SLICE_STEP_MM / grid.spacing[0] + 0.01))
     candidates = np.setdiff1d(np.arange(grid.shape[0] // 2 % step, grid.shape[0], step), scan.missing_slices)
-    if len(candidates) == 1:
-        tissue, rank = predict(resized(scan.plane(candidates[0]), shape))
-        return TissueMaps(candidates, 0, tissue[None], rank[None])
+    if len(candidates) <= 1:
+        only = candidates[0] if len(candidates) else grid.shape[0] // 2
+        tissue, rank = predict(resized(scan.plane(only), shape))
+        return TissueMaps(np.array([only]), 0, tissue[None], rank[None])
     best, band = _scout(scan, candidates, shape)
     slices = candidates[np.abs(candidates - best) * grid.spacing[0] <= REACH_MM]
     tissues, ranks = zip(*(predict(resized(scan.plane(k), shape)[:, band]) for k in slices), strict=True)

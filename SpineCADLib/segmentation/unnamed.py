@@ -3,11 +3,13 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from SpineCADLib import anatomy
 from SpineCADLib.errors import InputError
 from SpineCADLib.features.roi import DiscFrame
+from SpineCADLib.geometry import unit
 from SpineCADLib.segmentation.arches import in_front_of_wall
 from SpineCADLib.segmentation.automatic import along_midline
 from SpineCADLib.segmentation.chain import find_chain
@@ -19,10 +21,11 @@ from SpineCADLib.segmentation.network import BODY, TissueMaps, millimetre_shape,
 from SpineCADLib.values.outlines import Outlines
 
 _BODY_REACH_MM = 6
+_SACRAL_TAPER = 0.8
 
 
-def name_bodies(outlines: Outlines, lowest_level: str) -> Outlines:
-    """Cut the bodies out of `vertebrae` and count them upwards from `lowest_level`."""
+def name_bodies(outlines: Outlines) -> Outlines:
+    """Cut the bodies out of `vertebrae` and count them up from L5, or from S1 if the lowest tapers like a sacrum."""
     grid = outlines.grid
     shape = millimetre_shape(grid.shape, grid.spacing)
     slices = np.arange(grid.shape[0])[outlines.boxes[anatomy.UNNAMED_BODIES][0]]
@@ -32,8 +35,11 @@ def name_bodies(outlines: Outlines, lowest_level: str) -> Outlines:
         for kind, name in enumerate((anatomy.UNNAMED_BODIES, anatomy.UNNAMED_DISCS, anatomy.CANAL), BODY):
             planes[kind] = resized(outlines.mask(name, int(index)).astype(np.float32), shape)
     midline = midline_by_row(TissueMaps(slices, 0, tissue), grid.spacing[0])
-    chain = find_chain(along_midline(tissue, midline))
-    bodies = level_names(chain, 1 if lowest_level != anatomy.SACRUM else 0, lowest_level)
+    chain = find_chain(along_midline(tissue, midline), may_be_merged=False)
+    if not grid.sized and len(chain) == len(anatomy.LUMBAR_BODIES):  # the fracture paper's format
+        bodies = dict(zip(anatomy.LUMBAR_BODIES[::-1], chain, strict=True))
+    else:
+        bodies = level_names(chain, 0 if len(chain) > 1 and _tapers(chain[0].pixels, chain[1].pixels) else 1)
     if not bodies:
         raise InputError("The segmentation has no region as large as a vertebral body.")
     seeds = np.zeros(shape, np.uint8)
@@ -50,6 +56,14 @@ def name_bodies(outlines: Outlines, lowest_level: str) -> Outlines:
     named = np.where(territory > 0, territory + len(outlines.names), 0).astype(np.uint8)
     labels = np.where(outlines.mask(anatomy.UNNAMED_BODIES), named, outlines.labels)
     return Outlines(labels, grid, (*outlines.names, *bodies)).renamed({anatomy.UNNAMED_BODIES: None})
+
+
+def _tapers(lowest: NDArray[np.intp], above: NDArray[np.intp]) -> bool:
+    """Whether the lowest body's far third is much smaller than its near third, as no L5's is."""
+    along = lowest @ unit(lowest.mean(axis=0) - above.mean(axis=0))
+    start, end = np.percentile(along, (2, 98))
+    near, _, far = np.histogram(along, 3, (start, end))[0]
+    return bool(far < _SACRAL_TAPER * near)
 
 
 def name_discs(outlines: Outlines) -> Outlines:

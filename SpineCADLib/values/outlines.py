@@ -34,13 +34,16 @@ class Outlines:
     @cached_property
     def boxes(self) -> dict[str, Box]:
         """The bounding box of each region that has any voxel."""
-        used = np.flatnonzero(self.labels.any(axis=(1, 2)))
+        used = np.flatnonzero(self.labels.max(axis=(1, 2)))
         if not len(used):
             return {}
-        first = int(used[0])
-        found = ndimage.find_objects(self.labels[first : used[-1] + 1], len(self.names))
+        # find_objects is slow on empty space, so it gets only the part that holds anything.
+        shadow = self.labels[used[0] : used[-1] + 1].max(axis=0)
+        spans = [used, np.flatnonzero(shadow.any(axis=1)), np.flatnonzero(shadow.any(axis=0))]
+        part = tuple(slice(int(span[0]), int(span[-1]) + 1) for span in spans)
+        found = ndimage.find_objects(self.labels[part], len(self.names))
         return {
-            name: (slice(box[0].start + first, box[0].stop + first), *box[1:])
+            name: tuple(slice(axis.start + at.start, axis.stop + at.start) for axis, at in zip(box, part, strict=True))
             for name, box in zip(self.names, found, strict=True)
             if box
         }
@@ -64,6 +67,8 @@ class Outlines:
         """Give regions new names. None drops a region, and regions of one name merge."""
         wanted = [changes.get(name, name) for name in self.names]
         names = tuple(dict.fromkeys(name for name in wanted if name))
+        if names == self.names:
+            return self
         if len(names) == len(wanted):
             return Outlines(self.labels, self.grid, names)
         values = np.array([0, *(names.index(name) + 1 if name else 0 for name in wanted)], np.uint8)
@@ -71,6 +76,8 @@ class Outlines:
 
     def on(self, grid: Grid) -> "Outlines":
         """The same regions on another grid, matched in patient space."""
+        if grid is self.grid:
+            return self
         if grid.matches(self.grid):
             return Outlines(self.labels, grid, self.names)
         labels = np.zeros(grid.shape, np.uint8)
@@ -100,6 +107,7 @@ class Outlined:
     naming_doubt: str = ""
     notes: tuple[str, ...] = ()
     by_network: bool = False
+    faults: Mapping[str, str] = field(default_factory=dict)
 
 
 def _precedence(name: str) -> int:

@@ -1,6 +1,7 @@
 """Images in patient space."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,16 @@ class Scan:
     grid: Grid
     stored_grid: Grid
     """The same voxels in the file's own order, which outputs are written in."""
-    missing_slices: tuple[int, ...] = ()
-    """Slices that the series lacks. They are blank."""
 
     @classmethod
     def from_array(cls, voxels: NDArray[Any], grid: Grid) -> "Scan":
         return cls(*to_sagittal(voxels, grid), stored_grid=grid)
+
+    @cached_property
+    def missing_slices(self) -> tuple[int, ...]:
+        """The blank slices, which is how readers and converters fill those that a series lacks."""
+        flat = (index for index, plane in enumerate(self.voxels) if (plane[::16, ::16] == plane[0, 0]).all())
+        return tuple(index for index in flat if (self.voxels[index] == self.voxels[index, 0, 0]).all())
 
     def plane(self, index: int) -> NDArray[np.float32]:
         return np.ascontiguousarray(self.voxels[index], np.float32)

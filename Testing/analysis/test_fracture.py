@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 import SpineCADLib
+from SpineCADLib.values.study import Study
 from Testing.known_spine import SOUND, judged, known_spine
 
 WEDGE, CRUSH = (17.5, 22, 27), (18, 17.5, 18.5)
@@ -73,3 +74,44 @@ def test_a_severe_fracture_in_a_whole_vertebra_outline(data):
     findings = SpineCADLib.analyze(segmentation=data / "verse/sub-verse004_seg-vert_msk.nii.gz")
     grades = {row.level: row.genant for row in findings.vertebrae}
     assert [grades[level] for level in ("T12", "L1", "L2", "L3")] == [0, 3, 0, 0]
+
+
+def with_t1(inputs, change):
+    return replace(inputs, study=Study(t1=replace(inputs.study.t1, voxels=change(inputs.study.t1.voxels.copy()))))
+
+
+@pytest.mark.parametrize("change", [lambda v: v - 1024, lambda v: (v - v.mean()) / v.std(), lambda v: v + 5000])
+def test_marrow_is_read_alike_whatever_value_stands_for_no_signal(change):
+    rows, _ = judged(with_t1(known_spine(image=True, L3={"signal": 220}), change))
+    assert (rows["L3"].vcf_class, rows["L2"].vcf_class) == ("indeterminate", "normal")
+    assert rows["L2"].marrow_to_disc > 1.9
+
+
+def test_a_deposit_in_part_of_a_body_is_not_normal():
+    inputs = known_spine(image=True)
+
+    def deposit(voxels):
+        _, rows, columns = inputs.outlines.boxes["L3"]
+        voxels[:, rows, (11 * columns.stop + 9 * columns.start) // 20 : columns.stop] = 180
+        return voxels
+
+    assert judged(with_t1(inputs, deposit))[0]["L3"].vcf_class == "indeterminate"
+
+
+def test_replaced_marrow_elsewhere_speaks_against_a_benign_cause():
+    whole = judged(known_spine(image=True, L2={"heights": WEDGE}, L4={"signal": 220}))[0]["L2"]
+    collapsed = judged(known_spine(image=True, L2={"heights": WEDGE}, L4={"signal": 220, "heights": CRUSH}))[0]["L2"]
+    assert whole.vcf_class == "indeterminate"
+    assert collapsed.doubtful
+    assert "marrow of L4 is replaced" in collapsed.note
+
+
+def test_an_even_collapse_of_every_body_is_doubted():
+    rows, _ = judged(known_spine(**{level: {"heights": CRUSH} for level in SOUND}))
+    assert all(rows[f"L{n}"].genant or rows[f"L{n}"].doubtful for n in range(1, 6))
+
+
+def test_a_burst_body_that_is_bridged_to_its_neighbour_does_not_fracture_the_rest(data):
+    rows = {row.level: row.vcf_class for row in SpineCADLib.analyze(t2=data / "spider/images/241_t2.nrrd").vertebrae}
+    assert rows["L1"] != "normal"
+    assert [rows[level] for level in ("L2", "L3", "L4", "L5")] == ["normal"] * 4

@@ -12,7 +12,7 @@ from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.values.inputs import Inputs
 from SpineCADLib.values.study import Scan, Study
 from Testing.known_spine import judged, sagittal_grid
-from Training.outline_figures import CONDITIONS, body_dices, slab_dices
+from Training.outline_figures import CONDITIONS, body_dices, dice, slab_dices
 from Training.spines import held_out_cases
 
 
@@ -108,3 +108,37 @@ def test_bodies_are_cut_from_whole_vertebrae_without_levels(data):
         mask, other = own.outlines.mask(body), automatic.outlines.mask(body)
         assert not (mask & ~case.outlines.mask("vertebrae")).any()
         assert (mask & other).sum() > 0.85 * max(mask.sum(), other.sum())
+
+
+@pytest.mark.parametrize("stated", [None, "L5"])
+def test_the_sacrum_in_a_mask_without_levels_is_recognised(held_out, stated):
+    for case in held_out[:4]:
+        binary = case.outlines.renamed(dict.fromkeys(case.outlines.names, "vertebrae"))
+        for study in (case.study, Study()):
+            spine = locate(Inputs("", study, binary, lowest_level=stated)).primary
+            assert dice(spine.outlines.mask("L3"), case.outlines.mask("L3")) > 0.95
+
+
+def test_outlines_that_miss_the_bodies_are_doubted(held_out):
+    spine = locate(replace(held_out[0], outlines=None)).primary
+    moved = replace(spine.outlines, labels=np.roll(spine.outlines.labels, 70, axis=2))
+    assert "don't lie on the bodies" in locate(replace(held_out[0], outlines=moved)).primary.naming_doubt
+
+
+def test_a_body_that_the_masks_own_edge_cuts_off_is_not_a_fracture(held_out):
+    case = held_out[0]
+    rows = case.outlines.boxes["L5"][1]
+    labels = case.outlines.labels[:, : (rows.start + rows.stop) // 2]
+    cropped = replace(case.outlines, labels=labels, grid=replace(case.outlines.grid, shape=labels.shape))
+    assert judged(replace(case, outlines=cropped))[0]["L5"].status == "not_assessable"
+
+
+def test_a_blank_midline_slice_is_stepped_over(data):
+    case = held_out_cases("volumes")[0]
+    before, findings = judged(replace(case, outlines=None))
+    voxels = case.study.t2.voxels.copy()
+    voxels[findings.views.primary.slice_of("L3")] = 0
+    for outlines in (None, case.outlines):
+        after, _ = judged(Inputs("", Study(t2=replace(case.study.t2, voxels=voxels)), outlines))
+        assert all(after[level].status == "ok" for level in (*anatomy.LUMBAR_BODIES, *anatomy.LUMBAR_DISCS))
+        assert after["L3"].middle_mm == pytest.approx(before["L3"].middle_mm, abs=3)

@@ -4,13 +4,11 @@ import logging
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from SpineCADLib.errors import InputError
-from SpineCADLib.geometry import to_sagittal
 from SpineCADLib.io.dicom.choice import choose, listed
 from SpineCADLib.io.dicom.frames import read_frames
 from SpineCADLib.io.dicom.pixels import read_voxels
@@ -42,7 +40,9 @@ def read_dicom(path: Path, series: Sequence[str] = (), role: str | None = None) 
         for field, stack in sorted(chosen.items()):
             scans[field] = _scan(stack)
             notes += _notes(field, stack, scans[field])
-        if unused := [stack for stack in stacks if stack not in chosen.values()]:
+        # With a role, the other sequence may be read from the same folder.
+        others = {Weighting.T1, Weighting.T2} - {chosen[role].weighting} if role else set()
+        if unused := [stack for stack in stacks if stack not in chosen.values() and stack.weighting not in others]:
             notes.append(f"Not used: {listed(unused)}. Choose others with --series.")
     return scans, notes
 
@@ -53,8 +53,7 @@ def _scan(stack: Stack) -> Scan:
     absent = ~np.isin(np.arange(grid.shape[0]), slots)
     if absent.any() and stack.plane != "sagittal":
         raise InputError(f"DICOM {stack} lacks {absent.sum()} slices across the spine. Export the whole series again.")
-    turned, _ = to_sagittal(np.broadcast_to(absent[:, None, None], grid.shape), grid)
-    return replace(scan, missing_slices=tuple(np.flatnonzero(turned[:, 0, 0]).tolist()))
+    return scan
 
 
 def _notes(field: str, stack: Stack, scan: Scan) -> list[str]:

@@ -101,3 +101,30 @@ def test_a_wrong_pixel_size_is_not_judged():
     )
     assert {row.status for row in rows.values()} == {"not_assessable"}
     assert "pixel size" in rows["L3"].note
+
+
+def test_one_body_under_two_names_is_not_two_fractures():
+    inputs = known_spine(image=True)
+    names = {"L1": "T12", "L2": "L1", "L1-L2": "T12-L1", "L2-L3": "L1-L2", "canal": "L2"}
+
+    def halve(labels, value_of):
+        labels[labels == value_of("canal")] = 0
+        upper = labels[:, : sum(rows_of(labels, value_of("L3"))) // 2]
+        upper[upper == value_of("L3")] = value_of("canal")
+
+    inputs = edited(inputs, halve)
+    rows, _ = judged(replace(inputs, outlines=inputs.outlines.renamed(names)), complete=False)
+    assert (rows["L2"].vcf_class, rows["L3"].vcf_class, rows["L1"].doubtful) == (None, None, True)
+
+
+def test_a_drawn_image_with_a_flat_background_has_no_cut_off_body():
+    inputs = known_spine(image=True)
+    flat = Scan.from_array(inputs.study.t1.voxels * (inputs.outlines.labels > 0), inputs.outlines.grid)
+    assert judged(replace(inputs, study=Study(t1=flat)), complete=False)[0]["L1"].status == "ok"
+
+
+def test_a_point_that_is_not_placed_is_named():
+    landmarks = dict(judged(known_spine())[1].views.primary.landmarks)
+    landmarks["L3"] = np.where(np.arange(12)[:, None] == 6, np.nan, landmarks["L3"])
+    rows, _ = judged(replace(known_spine(), outlines=None, landmarks=landmarks))
+    assert (rows["L3"].vcf_class, rows["L3"].note) == (None, "Point 7 of L3 is not placed.")

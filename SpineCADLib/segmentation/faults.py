@@ -1,4 +1,4 @@
-"""Find the outlines that can't be judged, and those that a reader should check."""
+"""Find the outlines that can't be judged."""
 
 from itertools import pairwise
 
@@ -8,14 +8,14 @@ from scipy import ndimage
 from SpineCADLib import anatomy
 from SpineCADLib.errors import InputError
 from SpineCADLib.features.morphometry import body_depth, body_heights, disc_height
-from SpineCADLib.features.roi import DiscFrame
-from SpineCADLib.geometry import Points, downward, unit
+from SpineCADLib.geometry import Mask, Points, downward, unit
 from SpineCADLib.segmentation.chain import WIDEST_DISC_MM
 from SpineCADLib.values.landmarks import BACK_WALL, LOWER_ENDPLATE, UPPER_ENDPLATE
 from SpineCADLib.values.spine import Spine
 
 _LUMBAR_DEPTH_MM = (18, 66)
 _EDGE_MARGIN_MM = 0.8
+_THINNEST_DISC_MM = 4
 
 
 def refuse_if_mirrored(spine: Spine) -> None:
@@ -36,11 +36,16 @@ def refuse_if_mirrored(spine: Spine) -> None:
         raise InputError("The outlined canal lies in front of the bodies, so the header's orientation is wrong.")
 
 
-def find_faults(spine: Spine) -> dict[str, str]:
+def find_faults(spine: Spine) -> tuple[dict[str, str], str]:
+    """The faults of single levels, and why they may have upset the count of all levels, if they may."""
     faults = {body: fault for body in spine.bodies if (fault := _body_fault(spine, body))}
+    miscounts = {body: "too tall for one body: two may be merged" for body in spine.bodies if _is_merged(spine, body)}
     for upper, lower in pairwise(spine.bodies):
+        if _are_halves(spine, upper, lower):
+            miscounts[upper] = miscounts[lower] = "short and touches another: one body may be split in two"
         if spine.points(upper)[:, 0].mean() >= spine.points(lower)[:, 0].mean():
             faults[upper] = faults[lower] = f"{upper} is not above {lower}; check the level names"
+    faults |= {body: f"the outline of {body} is {cause}" for body, cause in miscounts.items()}
     for disc in spine.discs:
         upper, lower = anatomy.bodies_beside(disc)
         # A disc needs only the endplates next to it, so a body may run out of the view at its far end.
@@ -51,31 +56,7 @@ def find_faults(spine: Spine) -> dict[str, str]:
             faults[disc] = f"{disc} is cut off by the edge of the view"
         elif disc_height(spine.points(upper), spine.points(lower)).value > WIDEST_DISC_MM:
             faults[disc] = f"{upper} and {lower} are too far apart: a body between them seems to be skipped"
-    return faults
-
-
-def find_doubts(spine: Spine) -> tuple[dict[str, str], str]:
-    """Doubts of single levels, and why all the levels may be misnamed, if they may."""
-    doubts, naming = {}, ""
-    for upper, lower in pairwise(spine.bodies):
-        gap = disc_height(spine.points(upper), spine.points(lower)).value
-        neighbours = anatomy.is_disc(anatomy.disc_between(upper, lower))
-        if (upper, lower) == ("L4", "S1") and gap > WIDEST_DISC_MM:
-            continue
-        if neighbours == (gap > WIDEST_DISC_MM):
-            naming = f"the gap between {upper} and {lower} doesn't fit their names, so the levels may be miscounted"
-        elif not neighbours:
-            doubts[upper] = doubts[lower] = f"a body between {upper} and {lower} has no outline"
-        elif lower == anatomy.SACRUM and upper != "L5":
-            naming = f"this spine is outlined with {upper[1]} lumbar vertebrae"
-    if anatomy.CANAL in spine.outlines:
-        for disc in spine.discs:
-            frame = DiscFrame.of(spine, disc)
-            behind = (frame.origin + np.arange(2, 24)[:, None] * frame.back) / spine.grid.spacing[1:]
-            canal = spine.outlines.mask(anatomy.CANAL, spine.slice_of(disc))
-            if not ndimage.map_coordinates(canal, behind.T, order=0).any():
-                doubts[disc] = "no canal is seen behind it: the slice is off the midline, or the canal is blocked"
-    return doubts, naming
+    return faults, "a body seems merged or split, so the levels may be miscounted" if miscounts else ""
 
 
 def _body_fault(spine: Spine, body: str) -> str | None:
@@ -85,21 +66,40 @@ def _body_fault(spine: Spine, body: str) -> str | None:
         return None
     points = spine.points(body)
     depth = body_depth(points)
-    others = [spine.points(other) for other in spine.bodies if other not in (body, anatomy.SACRUM)]
-    others = sorted(others, key=lambda other: abs(other[0, 0] - points[0, 0]))[:4]
+    others = _nearest(spine, body)
     if body in spine.outlines:
         parts, _ = ndimage.label(spine.midline_mask(body)[spine.outlines.boxes[body][1:]], np.ones((3, 3)))
         sizes = np.bincount(parts.ravel())[1:]
         if len(sizes) and (sizes > 0.15 * sizes.max()).sum() > 1:
             return f"the outline of {body} is split into pieces"
-    usual = np.median([_mean_height(other) for other in others]) if others else 0.95 * depth
-    if _mean_height(points) > max(1.6 * usual, 1.3 * depth):
-        return f"the outline of {body} is too tall for one body: two may be merged"
     if body[0] == "L" and not _LUMBAR_DEPTH_MM[0] < depth < _LUMBAR_DEPTH_MM[1]:
         return f"{body} is {depth:.0f} mm deep, which no lumbar body is: check the outline and the pixel size"
     if len(others) > 1 and depth < 0.66 * np.median([body_depth(other) for other in others]):
         return f"the outline of {body} is much narrower than its neighbours: it is partial or off the midline"
     return None
+
+
+def _nearest(spine: Spine, *bodies: str) -> list[Points]:
+    """The points of the four other bodies nearest to the first of these."""
+    others = [spine.points(other) for other in spine.bodies if other not in (*bodies, anatomy.SACRUM)]
+    return sorted(others, key=lambda other: abs(other[0, 0] - spine.points(bodies[0])[0, 0]))[:4]
+
+
+def _is_merged(spine: Spine, body: str) -> bool:
+    points, others = spine.points(body), _nearest(spine, body)
+    usual = np.median([_mean_height(other) for other in others]) if others else body_depth(points)
+    return body != anatomy.SACRUM and _mean_height(points) > max(1.45 * usual, 1.1 * body_depth(points))
+
+
+def _are_halves(spine: Spine, upper: str, lower: str) -> bool:
+    pair, others = (spine.points(upper), spine.points(lower)), _nearest(spine, upper, lower)
+    usual = max(map(_mean_height, others), default=0.8 * body_depth(pair[0]))
+    gap = disc_height(*pair).value
+    return (
+        gap < _THINNEST_DISC_MM
+        and sum(map(_mean_height, pair)) + gap < 1.25 * usual
+        and not any(_is_cut_off(spine, body) for body in (upper, lower))
+    )
 
 
 def _mean_height(points: Points) -> float:
@@ -121,9 +121,17 @@ def _leaves_view(spine: Spine, body: str, side: list[int]) -> bool:
         # A saved segmentation is often cropped tightly, so only a flat contact tells of a cut.
         others = [_mean_height(spine.points(other)) for other in spine.bodies]
         short = others[spine.bodies.index(body)] < 0.85 * np.median(others)
-        return bool(short and outside.sum() >= 3 and side in (UPPER_ENDPLATE, LOWER_ENDPLATE))
-    image = spine.scan.voxels[spine.slice_of(body)]
-    strips = (points[side, None] + np.arange(2, 14, 2)[:, None] * outward) / spacing
-    values = ndimage.map_coordinates(image, np.moveaxis(strips, -1, 0), order=0, mode="nearest")
-    blank = (values == image[0, 0]).all(axis=1) & (body in (spine.bodies[0], spine.bodies[-1]))
-    return bool((outside | (blank & (side in (UPPER_ENDPLATE, LOWER_ENDPLATE)))).sum() >= 2)
+        return bool(short and outside.sum() >= 2 and side in (UPPER_ENDPLATE, LOWER_ENDPLATE))
+    if body in (spine.bodies[0], spine.bodies[-1]) and side in (UPPER_ENDPLATE, LOWER_ENDPLATE):
+        # Padding is blank beyond the body, unlike the tissue in front of it; a drawn or masked image is blank in both.
+        in_front = points[[0, 1, 2, 3]] + 0.3 * (points[0] - points[9])
+        if not _is_blank(spine, body, in_front[:, None] + np.arange(-3, 4)[:, None]).all():
+            outside |= _is_blank(spine, body, points[side, None] + np.arange(2, 14, 2)[:, None] * outward)
+    return bool(outside.sum() >= 2)
+
+
+def _is_blank(spine: Spine, body: str, strips: Points) -> Mask:
+    """For each strip of (strip, point, 2), whether it all has the value of the image's corner."""
+    assert spine.scan is not None
+    image, pixels = spine.scan.voxels[spine.slice_of(body)], np.moveaxis(strips / spine.grid.spacing[1:], -1, 0)
+    return (ndimage.map_coordinates(image, pixels, order=0, mode="nearest") == image[0, 0]).all(axis=1)
