@@ -2,8 +2,8 @@
 
 import argparse
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from SpineCADLib.cli.options import Commands, add_model_option, add_reading_options, add_worker_options, user_path
@@ -34,13 +34,18 @@ def add_commands(subparsers: Commands) -> None:
 def read_cases(arguments: argparse.Namespace) -> "list[Case]":
     """The cases of `arguments.cohort`, with the reading options filling their empty columns."""
     from SpineCADLib.io.cases import read_cohort
+    from SpineCADLib.io.options import parse_options
 
-    defaults = {name: getattr(arguments, name) for name in ("scheme", "lowest_level", "pixel_size")}
-    defaults["series"] = tuple(arguments.series)
+    defaults = parse_options(arguments.series, arguments.scheme, arguments.lowest_level, arguments.pixel_size)
     return [
         replace(case, **{name: value for name, value in defaults.items() if value and not getattr(case, name)})
         for case in read_cohort(arguments.cohort.absolute())
     ]
+
+
+def print_failures(failures: Mapping[str, str]) -> None:
+    for case, message in sorted(failures.items())[:_FAILURES_SHOWN]:
+        print(f"{case} failed: {message}", file=sys.stderr)
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -55,8 +60,13 @@ def _run(arguments: argparse.Namespace) -> int:
         scheduler=arguments.scheduler,
         timeout=arguments.timeout,
     )
-    for case, message in islice(tally.failures.items(), _FAILURES_SHOWN):
-        print(f"{case} failed: {message}", file=sys.stderr)
+    print_failures(tally.failures)
+    if tally.edited:
+        print(
+            f"Outlines or landmarks were edited in the results of {', '.join(sorted(tally.edited))}. The edits are "
+            "kept but not used: name those files in the cohort's segmentation or landmarks column.",
+            file=sys.stderr,
+        )
     print(f"{tally.analysed} analysed, {tally.up_to_date} already up to date, {len(tally.failures)} failed.")
     if tally.failures:
         print(f"Reasons: {arguments.out / STATUS}")

@@ -49,7 +49,7 @@ def add_reading_options(parser: argparse.ArgumentParser, description: str | None
     )
     group.add_argument("--scheme", help="the tool whose label values the segmentation has, such as spider or spineps")
     group.add_argument("--lowest-level", metavar="LEVEL", help="the lowest body in view, the sacrum apart, such as L5")
-    group.add_argument("--pixel-size", type=positive(float), metavar="MM", help="for a TIFF or PNG slice")
+    group.add_argument("--pixel-size", metavar="MM", help="for a TIFF or PNG slice")
 
 
 def add_worker_options(parser: argparse.ArgumentParser) -> None:

@@ -1,16 +1,13 @@
 """`spinecad features`, `spinecad evaluate` and `spinecad train`: the two published studies on a cohort."""
 
 import argparse
-import sys
 from dataclasses import fields
-from itertools import islice
 
-from SpineCADLib.cli.batch import SOME_FAILED, read_cases
+from SpineCADLib.cli.batch import SOME_FAILED, print_failures, read_cases
 from SpineCADLib.cli.options import Commands, add_reading_options, add_worker_options, user_path
 from SpineCADLib.features.choices import NORMALISATIONS, ROI_RULES, SEQUENCES, SETS
 from SpineCADLib.learning.choices import CLASSIFIERS, PROTOCOLS, PUBLISHED_BEST, TASKS
 
-_FAILURES_SHOWN = 5
 _LABELS = "a table with case, level and finding (herniation) or vcf_class (vcf)"
 
 
@@ -117,7 +114,6 @@ def _run(arguments: argparse.Namespace) -> int:
     else:
         run = commands.run_training if arguments.study == "train" else commands.run_evaluation
         summary = run(arguments.target, *common)
-    for case, message in islice(sorted(summary.failures.items()), _FAILURES_SHOWN):
-        print(f"{case} failed: {message}", file=sys.stderr)
+    print_failures(summary.failures)
     print(*summary.notes, *summary.lines, sep="\n")
     return SOME_FAILED if summary.failures else 0

@@ -4,6 +4,7 @@ import errno
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,11 @@ from SpineCADLib.cohort.names import folder_names
 from SpineCADLib.cohort.progress import track
 from SpineCADLib.cohort.workers import run_each
 from SpineCADLib.errors import InputError
-from SpineCADLib.io.cases import read_case
+from SpineCADLib.io.cases import input_files, read_case
+from SpineCADLib.io.files import LEDGER
 from SpineCADLib.learning.model_file import Model, load_model
 from SpineCADLib.report import outputs
-from SpineCADLib.report.folders import LEDGER, check_replaceable, is_complete
+from SpineCADLib.report.folders import check_replaceable, is_complete, is_edited
 from SpineCADLib.report.result import DamagedResultError, Origin, read_result
 from SpineCADLib.report.thumbnail import write_thumbnail
 from SpineCADLib.segmentation import runtime
@@ -27,12 +29,20 @@ from SpineCADLib.values.case import Case
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
+class _State(Enum):
+    ANALYSED = auto()
+    UP_TO_DATE = auto()
+    EDITED = auto()
+
+
 @dataclass(frozen=True)
 class Tally:
     analysed: int
     up_to_date: int
     failures: dict[str, str]
     """Why each failed case failed, by name."""
+    edited: list[str]
+    """Up-to-date cases whose written outlines or landmarks were edited, and are not their input."""
 
 
 def run_batch(cases: Sequence[Case], out: Path, model_files: Sequence[str] = (), **worker_options: Any) -> Tally:
@@ -47,7 +57,7 @@ def run_batch(cases: Sequence[Case], out: Path, model_files: Sequence[str] = (),
     # Each worker is sent only the folder names that it can't work out alone.
     clashing = {name: folder for name, folder in folders.items() if folder != _lone_folder(name)}
     work = partial(_update_case, out, clashing, models, outputs.model_references(model_files))
-    analysed, failures = 0, {}
+    analysed, failures, edited = 0, {}, []
     with closing(run_each(work, cases, **worker_options)) as outcomes:
         for outcome in track(outcomes, len(cases), "cases"):
             if outcome.error is not None:
@@ -56,10 +66,11 @@ def run_batch(cases: Sequence[Case], out: Path, model_files: Sequence[str] = (),
                 raise InputError(
                     f"{out}: {outcome.value.strerror}. Finished cases are kept: make room, then run the command again."
                 )
-            else:
-                analysed += outcome.value
+            elif outcome.value is _State.EDITED:
+                edited.append(outcome.case.name)
+            analysed += outcome.value is _State.ANALYSED
     summary.write_summary(out, folders, failures)
-    return Tally(analysed, len(cases) - analysed - len(failures), failures)
+    return Tally(analysed, len(cases) - analysed - len(failures), failures, edited)
 
 
 def _lone_folder(name: str) -> str:
@@ -68,15 +79,17 @@ def _lone_folder(name: str) -> str:
 
 def _update_case(
     out: Path, clashing: dict[str, str], models: list[Model], model_files: tuple[str, ...], case: Case
-) -> bool | OSError:
-    """Return whether the case had to be analysed, or the error of a full disk, which stops the whole batch."""
+) -> _State | OSError:
+    """The error of a full disk is returned, not raised, since it stops the whole batch."""
     folder = out / (clashing.get(case.name) or _lone_folder(case.name))
     settings = [*(model.digest for model in models), *model_files, f"networks: {runtime.is_installed()}"]
     before = _finished(folder)
     # Both are taken before the files are read, so that a file that changes meanwhile counts as changed next time.
     quick = stamp(case, settings)
     if quick == before.stamp or (exact := fingerprint(case, settings)) == before.fingerprint:
-        return False
+        written = [folder / name for name in (outputs.SEGMENTATION, outputs.LANDMARKS)]
+        edits = {path.resolve() for path in written if is_edited(path)}
+        return _State.EDITED if edits and edits - set(map(Path.resolve, input_files(case))) else _State.UP_TO_DATE
     findings = analyze_inputs(read_case(case), models)
     try:
         with outputs.staged_outputs(findings, folder, Origin(case, model_files, exact, quick)) as staging:
@@ -85,7 +98,7 @@ def _update_case(
         if error.errno in _NO_ROOM:
             return error
         raise
-    return True
+    return _State.ANALYSED
 
 
 def _finished(folder: Path) -> Origin:

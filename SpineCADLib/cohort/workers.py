@@ -14,34 +14,34 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from SpineCADLib.cohort import DEFAULT_TIMEOUT_S
 from SpineCADLib.cohort.child import Child, ChildCrashedError, Reply
 from SpineCADLib.errors import InputError, MissingPackageError
-from SpineCADLib.values.case import Case
 
 _CLUSTER_BACKLOG = 1000
 
+CaseLike = TypeVar("CaseLike")
 Submit = Callable[[bytes, float], Future[Reply]]
 
 
 @dataclass(frozen=True)
-class Outcome:
-    case: Case
+class Outcome(Generic[CaseLike]):
+    case: CaseLike
     value: Any
     error: str | None
     """Why there is no value, for the user."""
 
 
 def run_each(
-    work: Callable[[Case], Any],
-    cases: Iterable[Case],
+    work: Callable[[CaseLike], Any],
+    cases: Iterable[CaseLike],
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
     timeout: float = DEFAULT_TIMEOUT_S,
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome[CaseLike], None, None]:
     """Yield the outcome of `work(case)` for every case, in the order that they finish.
 
     `work` must pickle: a module's function, or a `functools.partial` of one. A cluster needs absolute paths.
@@ -53,7 +53,7 @@ def run_each(
         jobs = jobs or usable_cores()
         runner, backlog = _this_machine(jobs), 2 * jobs
     waiting = iter(cases)
-    running: dict[Future[Reply], Case] = {}
+    running: dict[Future[Reply], CaseLike] = {}
     with runner as submit:
         while True:
             for case in islice(waiting, backlog - len(running)):
@@ -69,7 +69,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _single_threaded(work: Callable[[Case], Any], case: Case) -> Any:
+def _single_threaded(work: Callable[[CaseLike], Any], case: CaseLike) -> Any:
     from SpineCADLib.segmentation.runtime import set_threads
 
     set_threads(1)

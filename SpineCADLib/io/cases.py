@@ -8,11 +8,10 @@ from SpineCADLib.errors import InputError
 from SpineCADLib.io import files, folders
 from SpineCADLib.io.cohorts import read_cohort
 from SpineCADLib.io.dicom.sources import is_dicom
-from SpineCADLib.io.images import read_volume, scan_from_volume
+from SpineCADLib.io.images import is_mask, read_volume, scan_from_volume
 from SpineCADLib.io.markups import read_landmarks
-from SpineCADLib.io.options import default_name, parse_lowest_level, parse_pixel_size, split_series
+from SpineCADLib.io.options import default_name, parse_lowest_level, parse_options
 from SpineCADLib.io.overlap import require_overlap
-from SpineCADLib.io.schemes import parse_tool
 from SpineCADLib.io.segmentations import read_segmentation, segmentation_files
 from SpineCADLib.values.case import Case
 from SpineCADLib.values.inputs import Inputs
@@ -41,10 +40,8 @@ def case_from_options(
     path, t1, t2, segmentation = (_absolute(given) if given else None for given in (path, t1, t2, segmentation))
     points = tuple(map(_absolute, [landmarks] if isinstance(landmarks, AnyPath) else landmarks or ()))
     first = next(filter(None, (path, t2, t1, segmentation, *points)), Path())
-    options = split_series(series), scheme and parse_tool(scheme), parse_lowest_level(lowest_level)
-    case = Case(
-        name or default_name(first), "", path, t1, t2, segmentation, points, *options, parse_pixel_size(pixel_size)
-    )
+    options = parse_options(series, scheme, lowest_level, pixel_size)
+    case = Case(name or default_name(first), "", path, t1, t2, segmentation, points, **options)
     _require_files(case)
     return case
 
@@ -105,6 +102,8 @@ def _read_scans(case: Case, notes: list[str]) -> dict[str, Scan]:
             notes += more
         else:
             volume = read_volume(path)
+            if not role and not case.segmentation and is_mask(volume):
+                raise InputError(f"{path} is a segmentation, not a scan. Give it with --segmentation.")
             scans[role or "unsorted"] = scan_from_volume(volume, path, case.pixel_size)
             if case.pixel_size and not volume.is_picture:
                 notes.append("The pixel size that was given is not used, since the image has its own.")

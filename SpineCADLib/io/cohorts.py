@@ -13,11 +13,14 @@ from SpineCADLib.io.tables import Row, read_table
 from SpineCADLib.values.case import Case
 
 _FILE_COLUMNS = {
-    "path": ("image", "folder", "dicom", "file", "image path"),
-    "t1": ("t1w", "t1 path", "t1 file", "t1 image"),
-    "t2": ("t2w", "t2 path", "t2 file", "t2 image"),
-    "segmentation": ("mask", "seg", "segmentations", "segmentation path", "mask path"),
-    "landmarks": ("landmark", "markups"),
+    column: tuple(f"{name} {ending}" for ending in ("", "path", "file", "filename", "folder") for name in names)
+    for column, names in {
+        "path": ("image", "folder", "dicom", "file"),
+        "t1": ("t1", "t1w", "t1 image"),
+        "t2": ("t2", "t2w", "t2 image"),
+        "segmentation": ("segmentation", "segmentations", "mask", "seg"),
+        "landmarks": ("landmarks", "landmark", "markups"),
+    }.items()
 }
 _COLUMNS = _FILE_COLUMNS | {
     "case": ("case id", "case name", "id"),
@@ -28,7 +31,6 @@ _COLUMNS = _FILE_COLUMNS | {
     "pixel_size": ("pixel size mm",),
 }
 _NO_VALUE = ("-", "na", "n/a", "#n/a", "nan", "none", "null")
-_RESULTS_MARK = ".spinecad.json"
 
 
 def read_cohort(path: Path | str) -> list[Case]:
@@ -36,6 +38,8 @@ def read_cohort(path: Path | str) -> list[Case]:
     path = Path(path).absolute()
     if path.is_dir() and (path / "cases.csv").is_file():
         path /= "cases.csv"
+    if path.is_file() and files.has_ending(path, (*files.IMAGES, ".zip", ".dcm")):
+        raise InputError(f"{path} is neither a table nor a folder of cases. For one study, use `spinecad analyze`.")
     cases = _from_folder(path) if path.is_dir() else _from_table(path)
     if not cases:
         raise InputError(f"{path} holds no cases.")
@@ -97,8 +101,9 @@ def _from_folder(folder: Path) -> list[Case]:
 
 
 def _holds_only_results(folder: Path) -> bool:
-    """A demo's folder holds scans beside its results, and a batch's holds none."""
-    return (folder / _RESULTS_MARK).exists() and not any(
+    """A demo's folder holds scans beside its results. A batch's holds none, and only its cases if it was stopped."""
+    is_output = (folder / files.LEDGER).exists() or any(folder.glob("cases/*/.spinecad*"))
+    return is_output and not any(
         folders.field_of(path) in ("path", "t1", "t2") or is_dicom(path) for path in folder.iterdir() if path.is_file()
     )
 

@@ -14,6 +14,9 @@ PICTURES = (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
 IMAGES = NIFTI + ITK + PICTURES
 MARKUPS = (".mrk.json", ".fcsv")
 
+LEDGER = ".spinecad.json"
+"""In each folder that SpineCAD has written to."""
+
 MEGABYTE = 2**20
 MAX_FOLDER_FILES = 50_000
 

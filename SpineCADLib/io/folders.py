@@ -53,23 +53,30 @@ def study_files(folder: Path) -> list[Path]:
 
 
 def with_folder_opened(case: Case) -> tuple[Case, list[str]]:
-    """Replace a `path` that is a folder of plain image files with those files, and say which they are."""
+    """Fill what the case lacks from the plain files in its folder, and say which they are.
+
+    In a DICOM folder these are only outlines and landmarks, since its pictures are previews and logos.
+    """
     if not case.path or not case.path.is_dir():
         return case, []
     found = study_files(case.path)
-    if not _is_plain(found):
-        return case, []
-    inner = case_of_files(case.name, found, case.path)
+    is_plain = _is_plain(found)
+    if not is_plain:
+        drawn = [path for path in found if field_of(path) in ("segmentation", "landmarks")]
+        found = [path for path in drawn if not files.has_ending(path, files.PICTURES)]
+    candidates = [path for path in found if not (case.segmentation and field_of(path) == "segmentation")]
+    inner = case_of_files(case.name, candidates, case.path)
     opened = replace(
         case,
-        path=inner.path,
+        path=inner.path if is_plain else case.path,
         t1=case.t1 or inner.t1,
         t2=case.t2 or inner.t2,
         segmentation=case.segmentation or inner.segmentation,
         landmarks=case.landmarks or inner.landmarks,
     )
     used = [opened.path, opened.t1, opened.t2, opened.segmentation, *opened.landmarks]
-    return opened, [f"Read from the folder: {', '.join(path.name for path in used if path in found and path)}."]
+    names = [path.name for path in used if path and path in found]
+    return opened, [f"Read from the folder: {', '.join(names)}."] if names else []
 
 
 def _is_plain(found: list[Path]) -> bool:

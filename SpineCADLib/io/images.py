@@ -19,6 +19,7 @@ THIN_SLICE_MM = 2.05
 _MIN_PIXELS = 16
 _VIEW_MM = (20, 2500)
 _SAMPLES = 100_000
+_MOST_MASK_VALUES = 32
 
 
 def read_volume(path: Path) -> Volume:
@@ -34,7 +35,15 @@ def read_volume(path: Path) -> Volume:
         from SpineCADLib.io.pictures import read_picture
 
         return read_picture(path)
-    raise InputError(f"{path} is not in a format that SpineCAD reads. Give NRRD, NIfTI, MetaImage, TIFF or PNG.")
+    if files.has_ending(path, (".csv", ".xlsx")):
+        raise InputError(f"{path} is a table, not an image. For a cohort, use `spinecad batch`.")
+    raise InputError(f"{path} is not in a format that SpineCAD reads. Give DICOM, NRRD, NIfTI, MetaImage, TIFF or PNG.")
+
+
+def is_mask(volume: Volume) -> bool:
+    """Mostly background, with a few values. A scan has hundreds."""
+    sample = _sample(volume.channels[0])
+    return bool(0 < np.count_nonzero(sample) < sample.size / 2 and len(np.unique(sample)) <= _MOST_MASK_VALUES)
 
 
 def write_scan(scan: Scan, path: Path) -> None:
@@ -98,7 +107,11 @@ def _check_view(grid: Grid, name: object) -> None:
 
 def _is_hounsfield(voxels: NDArray[Any]) -> bool:
     """CT has air near -1000, soft tissue near 0 and little between. MRI has no such gap, however it is rescaled."""
-    step = max(1, round((voxels.size / _SAMPLES) ** 0.5))
-    sample = voxels[:, ::step, ::step].astype(np.float32)
+    sample = _sample(voxels).astype(np.float32)
     air, between, _, soft, dense = np.histogram(sample, [-np.inf, -750, -250, -200, 200, np.inf])[0] / sample.size
     return bool(air > 0.002 and soft > dense and soft > 5 * between and soft > 0.05)
+
+
+def _sample(voxels: NDArray[Any]) -> NDArray[Any]:
+    step = max(1, round((voxels.size / _SAMPLES) ** 0.5))
+    return voxels[:, ::step, ::step]

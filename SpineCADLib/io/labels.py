@@ -31,15 +31,16 @@ _CAUSES = _spellings(
 _VCF_CLASSES = _CAUSES | _spellings(normal=f"{_NO},no fracture,not fractured", fractured=f"{_YES},fractured,fracture")
 _FRACTURED = _VCF_CLASSES | {"0": "normal", "1": "fractured"}
 
-_CASE = ("case id", "case name", "id", "patient", "patient id", "subject", "subject id", "study", "exam")
+_PATIENT = ("patient", "patient id", "subject", "subject id")
+_WHO = {"case": ("case id", "case name", "id", *_PATIENT, "study", "exam"), "patient": _PATIENT}
 _COLUMNS = {
     "herniation": {
-        "case": _CASE,
+        **_WHO,
         "level": ("disc", "disc level"),
         "finding": ("findings", "herniation", "herniated", "label", "class", "diagnosis"),
     },
     "vcf": {
-        "case": _CASE,
+        **_WHO,
         "level": ("levels", "segmented vertebra", "segmented vertebrae", "vertebra", "vertebrae"),
         "vcf_class": ("class", "vcf", "label", "diagnosis"),
         "fractured": ("fracture",),
@@ -55,6 +56,8 @@ class Labels:
     """By (case, level): normal, mild_bulge, bulge or herniation; or normal, benign, malignant or fractured."""
     unmatched: list[str]
     """The cases that have labels but are not in the cohort."""
+    patients: dict[str, str]
+    """By case, where the table says."""
 
 
 def read_labels(path: Path | str, target: str, case_names: Iterable[str]) -> Labels:
@@ -65,7 +68,7 @@ def read_labels(path: Path | str, target: str, case_names: Iterable[str]) -> Lab
         alike[_loosely(name)].append(name)
     classes: dict[tuple[str, str], str] = {}
     lines: dict[tuple[str, str], int] = {}
-    unmatched = []
+    unmatched, patients = [], {}
     for row in read_table(Path(path), _COLUMNS[target], [("case",), ("level",), _CLASS_COLUMNS[target]]):
         label = _class(row, "finding", _FINDINGS) if target == "herniation" else _vcf_class(row)
         if not label:
@@ -79,13 +82,15 @@ def read_labels(path: Path | str, target: str, case_names: Iterable[str]) -> Lab
         if not cases:
             unmatched.append(row["case"])
             continue
+        if row["patient"]:
+            patients[cases[0]] = _loosely(row["patient"])
         for key in ((cases[0], level) for level in levels):
             if classes.setdefault(key, label) != label:
                 raise row.error(f"{key[1]} of case {key[0]} is {label} here, but {classes[key]} in row {lines[key]}.")
             lines[key] = row.line
     if not classes and not unmatched:
         raise InputError(f"{path} holds no labels: every row is empty or unknown.")
-    return Labels(classes, list(dict.fromkeys(unmatched)))
+    return Labels(classes, list(dict.fromkeys(unmatched)), patients)
 
 
 def _loosely(name: str) -> str:

@@ -11,7 +11,7 @@ SEQUENCE = re.compile(r"(?<![a-z])t([12])w?(?![\da-z])", re.I)
 
 _CANAL = re.compile(r"\b(spinal)?(canal|cord)\b|\b(thecal|dural|csf)\b")
 _DISC = re.compile(r"\b(dis[ck]s?|ivds?|intervertebral)\b")
-_BODY = re.compile(r"\b(vertebra[els]?|vb|bodies)\b")
+_BODY = re.compile(r"\b(v[eé]rtebra[els]?|vb|bodies)\b")
 _OTHER_PART = re.compile(r"\b(arch|pedic|lamina|process|spinous|facet|endplate|nerve|root|rib|foram|roi\b|screw|cage)")
 _BODY_BELOW = dict(zip(anatomy.USUAL_BODIES, anatomy.USUAL_BODIES[1:], strict=False))
 

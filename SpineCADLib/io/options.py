@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from SpineCADLib import anatomy
 from SpineCADLib.errors import InputError
 from SpineCADLib.io import files
+from SpineCADLib.io.schemes import parse_tool
 
 PIXEL_SIZE_MM = (0.05, 5.0)
 
@@ -15,6 +17,21 @@ def default_name(path: Path) -> str:
     """From the file or folder alone, never from a header."""
     path = path.resolve() if path.name in ("", "..") else path
     return (path.name if path.is_dir() else files.stem(path)) or "case"
+
+
+def parse_options(
+    series: str | int | Iterable[str | int] | None,
+    scheme: str | None,
+    lowest_level: str | None,
+    pixel_size: float | str | None,
+) -> dict[str, Any]:
+    """The reading options, checked, by the names of a `Case`'s fields."""
+    return {
+        "series": split_series(series),
+        "scheme": scheme and parse_tool(scheme),
+        "lowest_level": parse_lowest_level(lowest_level),
+        "pixel_size": parse_pixel_size(pixel_size),
+    }
 
 
 def parse_pixel_size(value: float | str | None) -> float | None:

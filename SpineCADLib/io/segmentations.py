@@ -14,6 +14,7 @@ from SpineCADLib.errors import InputError
 from SpineCADLib.geometry import Grid, to_sagittal
 from SpineCADLib.io import files, schemes
 from SpineCADLib.io.images import grid_with_pixel_size, read_volume
+from SpineCADLib.io.lone_bodies import holds_several
 from SpineCADLib.io.names import structure_of_file
 from SpineCADLib.io.seg_nrrd import OFFSET_FIELD, segments_in, write_segmentation
 from SpineCADLib.io.segments import Segment, merged, outlines_from_segments, segment_name
@@ -91,6 +92,9 @@ def outlines_from_volume(
         segments, notes = _segments_of_map(layers[0], volume, path, scheme)
     layers, grid = _place(layers, volume, path, scans, pixel_size)
     outlines, more = outlines_from_segments(layers, segments, grid, path, scheme)
+    if outlines.bodies == [level := structure_of_file(path)] and holds_several(outlines, outlines.bodies[0]):
+        note = f"Segmentation: the mask holds more bodies than {level}, so their levels are counted."
+        return outlines.renamed({outlines.bodies[0]: anatomy.UNNAMED_BODIES}), [note]
     return outlines, notes + more
 
 
@@ -105,8 +109,9 @@ def _label_map(volume: Volume, path: Path) -> NDArray[Any]:
     greys = (np.abs(pixels - (low + high) / 2) < 0.4 * (high - low)).sum()
     if greys > 0.25 * min(white.sum(), (~white).sum()) or (high < 255 and len(np.unique(pixels)) > 2):
         return _whole_numbers(pixels, path)
-    # Two tones, perhaps with soft edges. The background is the one that fills most of the picture.
-    return (white ^ (white.mean() > 0.5)).astype(np.uint8)
+    # Two tones, perhaps with soft edges. White is the background only if it fills most of the picture and its rim.
+    rim = np.concatenate([white[:, [0, -1]].ravel(), white[..., [0, -1]].ravel()])
+    return (white ^ (white.mean() > 0.5 and rim.mean() > 0.9)).astype(np.uint8)
 
 
 def _whole_numbers(values: NDArray[Any], path: Path) -> NDArray[Any]:

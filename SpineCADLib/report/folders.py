@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from SpineCADLib.errors import InputError
+from SpineCADLib.io.files import LEDGER
 
-LEDGER = ".spinecad.json"
 _STAGING = ".spinecad-partial-"
 
 Ledger = dict[str, list[str]]
@@ -53,6 +53,12 @@ def check_replaceable(folder: Path, names: Iterable[str]) -> None:
 def is_complete(folder: Path, names: Iterable[str]) -> bool:
     """Whether all these files are there, and no run was killed while it replaced them."""
     return all(_has_content(folder / name) for name in names) and not any(folder.glob(f"{_STAGING}*"))
+
+
+def is_edited(path: Path) -> bool:
+    """Whether a file has other content than was written there."""
+    written = _read_ledger(path.parent).get(path.name)
+    return written is not None and file_digest(path) not in written
 
 
 def file_digest(path: Path) -> str:

@@ -1,14 +1,16 @@
 """The three study commands, from cases and options to files. Each returns what the user should be told."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from SpineCADLib.errors import InputError
 from SpineCADLib.features.choices import SETS
 from SpineCADLib.features.recipe import Recipe
-from SpineCADLib.io.labels import read_labels
+from SpineCADLib.io.files import words
+from SpineCADLib.io.labels import Labels, read_labels
 from SpineCADLib.learning.choices import CLASSIFIERS, PUBLISHED_BEST, TASKS
 from SpineCADLib.learning.fitting import Method
 from SpineCADLib.learning.folds import KOH_PATIENTS, KOH_REPEATS, KOH_TEST, KOH_TRAINING, OUTER_FOLDS
@@ -16,7 +18,7 @@ from SpineCADLib.report.folders import check_replaceable, replacing
 from SpineCADLib.studies import feature_files
 from SpineCADLib.studies.evaluation import ALL_LEVELS, TaskResults, evaluate, usable_tasks
 from SpineCADLib.studies.extraction import Extraction, Row, commonest_reason, default_cache, extract
-from SpineCADLib.studies.labelling import Labelled, join_labels
+from SpineCADLib.studies.labelling import Labelled, TooFewError, join_labels
 from SpineCADLib.studies.recipes import candidate_recipes, describe_recipe
 from SpineCADLib.studies.study_report import METRICS_FILE, REPORT_FILE, TITLES, display_name, write_study
 from SpineCADLib.studies.training import save_model, train_model
@@ -53,13 +55,14 @@ class Summary:
 def write_features(cases: Sequence[Case], labels_file: Path | None, out: Path, options: Options) -> Summary:
     check_replaceable(out, feature_files.FILES)
     labels, notes = _labels_of_either_target(labels_file, cases) if labels_file else ({}, [])
-    body_sets = [name for name in options.features if name not in SETS["herniation"]]
+    disc_sets = [name for name in options.features if name in SETS["herniation"]]
+    body_sets = [name for name in options.features if name not in disc_sets]
     recipes = {
-        "herniation": candidate_recipes("herniation", SETS["herniation"], options.sequence, None, options.roi)
-        + candidate_recipes("herniation", roi_rule=options.roi),
+        "herniation": candidate_recipes("herniation", disc_sets, options.sequence, None, options.roi),
         "vcf": candidate_recipes("vcf", body_sets, options.sequence, options.normalisation),
     }
-    extraction = extract(cases, [*recipes["herniation"], *recipes["vcf"]], default_cache(), **options.workers)
+    wanted = [*recipes["herniation"], *recipes["vcf"]]
+    extraction = extract(cases, wanted, default_cache(), labels.get("vcf", {}), **options.workers)
     lines = [f"Cases: {_describe_extraction(extraction)}."]
     with replacing(out) as staging:
         for target, candidates in recipes.items():
@@ -86,27 +89,33 @@ def run_evaluation(target: str, cases: Sequence[Case], labels_file: Path, out: P
     facts = _facts(extraction, labelled.table.recipe, options)
     with replacing(out) as staging:
         write_study(staging, results, facts, notes + task_notes, extraction.failures)
-    lines = [f"{name}: {value}." for name, value in facts.items()] + _figure_lines(results)
+    lines = _fact_lines(facts) + _figure_lines(results)
     return Summary([*lines, f"Report: {out / REPORT_FILE}"], notes + task_notes, extraction.failures)
 
 
 def run_training(target: str, cases: Sequence[Case], labels_file: Path, out: Path, options: Options) -> Summary:
     """Without a stated task, the model is for the fullest one that the labels allow."""
-    if len(options.classifier) > 1 or len(options.task) > 1:
+    method, *others = _methods(target, options.classifier or [PUBLISHED_BEST[target]], options)
+    if others or len(options.task) > 1:
         raise InputError("A model has one classifier and one task. To compare several, use `spinecad evaluate`.")
     if out.is_dir():
         raise InputError(f"{out} is a folder. Give the model a file name, such as {out / 'model.json'}.")
     check_replaceable(out.parent, [out.name])
-    (method,) = _methods(target, options.classifier or [PUBLISHED_BEST[target]], options)
     wanted = _among(options.task or TASKS[target], TASKS[target], target, "task")
     extraction, labelled, notes = _labelled_cohort(target, cases, labels_file, options)
     tasks, task_notes = usable_tasks(labelled, wanted, pooled=options.pool_levels)
     (validated,) = evaluate(tasks[-1:], [method], options.protocol)
     if not validated.classifiers[0].figures[ALL_LEVELS]["auroc"].low > 0.5:
         task_notes.append("This model was not shown to be better than chance: its AUROC may be 0.5 or less.")
-    save_model(train_model(validated, method, labelled.table.recipe, options.protocol), out)
-    facts = _facts(extraction, labelled.table.recipe, options)
-    lines = [f"{name}: {value}." for name, value in facts.items()] + _figure_lines([validated])
+    recipe = labelled.table.recipe
+    fits = {recipe: validated}
+    if recipe.roi_rule == "canal" and not options.roi:  # or the model could judge no level whose canal isn't outlined
+        spare = labelled.measured_as(extraction.table([replace(recipe, roi_rule="disc")]))
+        with suppress(TooFewError):
+            spare_tasks, _ = usable_tasks(spare, wanted, pooled=options.pool_levels)
+            (fits[spare.table.recipe],) = evaluate(spare_tasks, [method], options.protocol)
+    save_model(train_model(fits, method, options.protocol), out)
+    lines = _fact_lines(_facts(extraction, recipe, options)) + _figure_lines([validated])
     return Summary([*lines, f"Model: {out}"], notes + task_notes, extraction.failures)
 
 
@@ -116,9 +125,11 @@ def _methods(target: str, classifiers: Sequence[str], options: Options) -> list[
 
 
 def _among(chosen: Sequence[str], choices: Sequence[str], target: str, what: str) -> list[str]:
-    if wrong := [name for name in chosen if name not in choices]:
+    """`-` and `_` are alike, and a first word such as `knn` stands for all the names that start with it."""
+    meant = {said: [name for name in choices if words(said) in (words(name), words(name)[:1])] for said in chosen}
+    if wrong := [said for said, names in meant.items() if not names]:
         raise InputError(f"For {target}, the {what} can be {', '.join(choices)}, but not {wrong[0]!r}.")
-    return [name for name in choices if name in chosen]
+    return [name for name in choices if any(name in names for names in meant.values())]
 
 
 def _labelled_cohort(
@@ -127,27 +138,31 @@ def _labelled_cohort(
     """Only cases with a label are measured."""
     recipes = candidate_recipes(target, options.features, options.sequence, options.normalisation, options.roi)
     labels, notes = _labels(labels_file, target, cases)
-    names = {case for case, _ in labels}
+    names = {case for case, _ in labels.classes}
     if not names:
         raise InputError(" ".join([f"{labels_file} has no label for any case of the cohort.", *notes]))
     if unlabelled := [case.name for case in cases if case.name not in names]:
         notes.append(f"Left out, as cases with no label: {_listed(unlabelled)}.")
-    extraction = extract([case for case in cases if case.name in names], recipes, default_cache(), **options.workers)
-    labelled = join_labels(extraction.table(recipes), labels, cases, keep_unfractured=options.keep_unfractured)
+    patients = {case.name: case.patient or labels.patients.get(case.name, case.name) for case in cases}
+    measured = [case for case in cases if case.name in names]
+    extraction = extract(measured, recipes, default_cache(), labels.classes, **options.workers)
+    table = extraction.table(recipes)
+    labelled = join_labels(table, labels.classes, patients, keep_unfractured=options.keep_unfractured)
     return extraction, labelled, notes + labelled.notes
 
 
-def _labels(path: Path, target: str, cases: Sequence[Case]) -> tuple[dict[Row, str], list[str]]:
+def _labels(path: Path, target: str, cases: Sequence[Case]) -> tuple[Labels, list[str]]:
     labels = read_labels(path, target, [case.name for case in cases])
     notes = [f"Labels that match no case of the cohort: {_listed(labels.unmatched)}."] if labels.unmatched else []
-    return labels.classes, notes
+    return labels, notes
 
 
 def _labels_of_either_target(path: Path, cases: Sequence[Case]) -> tuple[dict[str, dict[Row, str]], list[str]]:
     labels, errors = {}, []
     for target in SETS:
         try:
-            labels[target], notes = _labels(path, target, cases)
+            found, notes = _labels(path, target, cases)
+            labels[target] = found.classes
         except InputError as error:
             errors.append(str(error))
     if not labels:
@@ -177,6 +192,10 @@ def _facts(extraction: Extraction, recipe: Recipe, options: Options) -> dict[str
         "Features": describe_recipe(recipe),
         "Validation": f"{validation}; seed {options.seed}",
     }
+
+
+def _fact_lines(facts: Mapping[str, str]) -> list[str]:
+    return [f"{name}: {value}." for name, value in facts.items()]
 
 
 def _figure_lines(tasks: Sequence[TaskResults]) -> list[str]:

@@ -2,16 +2,17 @@
 
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from SpineCADLib import anatomy
 from SpineCADLib.analysis.views import locate
 from SpineCADLib.cohort.fingerprints import fingerprint
 from SpineCADLib.cohort.progress import track
@@ -20,12 +21,14 @@ from SpineCADLib.errors import InputError, NotAssessableError
 from SpineCADLib.features.ibsi import require_pyradiomics
 from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.io.cases import read_case
+from SpineCADLib.io.lone_bodies import separate_bodies, with_levels
 from SpineCADLib.learning.rbf_network import Floats
 from SpineCADLib.segmentation import runtime
 from SpineCADLib.values.case import Case
 from SpineCADLib.values.spine import Views
 
 FORMAT_VERSION = 1
+_UNNAMED = "bodies with no level"
 Row = tuple[str, str]
 """A case and a level."""
 Block = dict[str, Any]
@@ -81,24 +84,33 @@ def default_cache() -> Path:
     return Path(os.environ.get("SPINECAD_CACHE") or Path.home() / ".cache" / "spinecad") / "features"
 
 
-def extract(cases: Sequence[Case], recipes: Iterable[Recipe], cache: Path, **workers: Any) -> Extraction:
-    """`workers` are the options of `cohort.workers.run_each`. Raises InputError if no case can be read."""
+def extract(
+    cases: Sequence[Case], recipes: Iterable[Recipe], cache: Path, labels: Mapping[Row, str], **workers: Any
+) -> Extraction:
+    """Raises InputError if no case can be read. `workers` are the options of `cohort.workers.run_each`.
+
+    The `labels` of bodies give their levels to outlines that have none.
+    """
     parts = list(dict.fromkeys(part for recipe in recipes for part in recipe.parts()))
     if any(part.sets == ("ibsi",) for part in parts):
         require_pyradiomics()
     result = Extraction(cases)
-    for outcome in track(
-        run_each(partial(_case_blocks, parts, cache.absolute()), cases, **workers), len(cases), "cases"
-    ):
+    bodies: dict[str, dict[str, str]] = defaultdict(dict)
+    for (name, level), label in labels.items():
+        if anatomy.is_body(level):
+            bodies[name][level] = label
+    jobs = ((case, bodies[case.name]) for case in cases)
+    for outcome in track(run_each(partial(_blocks, parts, cache.absolute()), jobs, **workers), len(cases), "cases"):
+        case, _ = outcome.case
         if outcome.error:
-            result.failures[outcome.case.name] = outcome.error
+            result.failures[case.name] = outcome.error
         else:
             blocks, was_reused = outcome.value
-            result.add(outcome.case, dict(zip(parts, blocks, strict=True)))
+            result.add(case, dict(zip(parts, blocks, strict=True)))
             result.reused += was_reused
     if not result.values:
-        case, reason = min(result.failures.items(), default=("", "the cohort is empty"))
-        raise InputError(f"No case could be measured. {case}: {reason}")
+        name, reason = min(result.failures.items(), default=("", "the cohort is empty"))
+        raise InputError(f"No case could be measured. {name}: {reason}")
     return result
 
 
@@ -106,16 +118,25 @@ def commonest_reason(table: FeatureTable) -> str:
     return Counter(table.unmeasured.values()).most_common(1)[0][0]
 
 
-def _case_blocks(parts: list[Recipe], cache: Path, case: Case) -> tuple[list[Block], bool]:
-    """Runs in a worker. Also tells whether everything came from the cache."""
+def _blocks(parts: list[Recipe], cache: Path, job: tuple[Case, Mapping[str, str]]) -> tuple[list[Block], bool]:
+    """Runs in a worker, on a case and the labels of its bodies. Also tells whether everything came from the cache."""
+    case, labels = job
     path = cache / f"{fingerprint(case, [f'features {FORMAT_VERSION}', f'network {runtime.is_installed()}'])}.json"
-    stored: dict[str, Block] = {}
+    stored: dict[str, Any] = {}
     with suppress(OSError, ValueError):
         stored = json.loads(path.read_bytes())
-    keys = {part: str(astuple(part)) for part in parts}
+    inputs = None
+    if _UNNAMED not in stored:
+        inputs = read_case(case)
+        stored = {_UNNAMED: len(separate_bodies(inputs.outlines)) if inputs.outlines else 0}
+    levels = _drawn_levels(labels, stored[_UNNAMED])
+    keys = {part: str((*astuple(part), *levels)) for part in parts}
     missing = [part for part in parts if keys[part] not in stored]
     if missing:
-        views = locate(read_case(case))
+        inputs = inputs or read_case(case)
+        if inputs.outlines and levels:
+            inputs = replace(inputs, outlines=with_levels(inputs.outlines, levels), lowest_level=None)
+        views = locate(inputs)
         stored |= {keys[part]: _block(views, part) for part in missing}
         with suppress(OSError):  # a cache that can't be written only costs time
             cache.mkdir(parents=True, exist_ok=True)
@@ -123,6 +144,15 @@ def _case_blocks(parts: list[Recipe], cache: Path, case: Case) -> tuple[list[Blo
             unfinished.write_text(json.dumps(stored), encoding="utf-8")
             unfinished.replace(path)
     return [stored[keys[part]] for part in parts], not missing
+
+
+def _drawn_levels(labels: Mapping[str, str], drawn: int) -> list[str]:
+    """The levels of so many outlines: the fractured bodies, or else all the labelled ones, if the number fits.
+
+    Counted from the image, a level could be off by one, and the label would then go to the body beside the outline.
+    """
+    fractured = [level for level, label in labels.items() if label != "normal"]
+    return anatomy.head_to_foot(next((levels for levels in (fractured, labels) if len(levels) == drawn), ()))
 
 
 def _block(views: Views, part: Recipe) -> Block:

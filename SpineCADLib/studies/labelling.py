@@ -1,8 +1,8 @@
 """Join labels to features, and account for every label that is left out."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from SpineCADLib.learning.choices import CLASSES
 from SpineCADLib.learning.model import usual_level
 from SpineCADLib.learning.samples import Samples
 from SpineCADLib.studies.extraction import FeatureTable, Row
-from SpineCADLib.values.case import Case
 
 FEWEST_PATIENTS = 5
 """With each class. Below this, some inner fold would have none to learn from or to be tested on."""
@@ -29,6 +28,10 @@ class Labelled:
     """Of the rows that are used."""
     patients: Mapping[str, str]
     notes: list[str]
+
+    def measured_as(self, table: FeatureTable) -> "Labelled":
+        """The same rows with other features, where those could be measured."""
+        return replace(self, table=table, labels={row: self.labels[row] for row in self.labels if row in table.rows})
 
     def samples(self, task: str) -> Samples:
         """The rows of one task. Raises TooFewError if a class has too few patients."""
@@ -47,10 +50,9 @@ class Labelled:
 
 
 def join_labels(
-    table: FeatureTable, labels: Mapping[Row, str], cases: Sequence[Case], *, keep_unfractured: bool = False
+    table: FeatureTable, labels: Mapping[Row, str], patients: Mapping[str, str], *, keep_unfractured: bool = False
 ) -> Labelled:
     """By default, an unfractured body is `normal` only if its patient has no malignant fracture."""
-    patients = {case.name: case.patient or case.name for case in cases}
     notes = []
     with_cancer = {patients[case] for (case, _), label in labels.items() if label == "malignant"}
     doubted = {row for row, label in labels.items() if label == "normal" and patients[row[0]] in with_cancer}

@@ -7,7 +7,7 @@ import SimpleITK as sitk
 
 from SpineCADLib import __version__
 from SpineCADLib.cli import main
-from SpineCADLib.report.folders import LEDGER
+from SpineCADLib.io.files import LEDGER
 from SpineCADLib.report.outputs import NAMES, write_outputs
 from SpineCADLib.report.result import read_result
 from Testing.report.samples import phantom_findings, read_rows, run_with_no_room, snapshot, write_phantom
@@ -70,7 +70,9 @@ def test_analyze_writes_and_prints_the_findings(spinecad, tmp_path):
         ("analyze absent.nrrd --out out", "absent.nrrd"),
         ("analyze t2.nrrd --out t1.nrrd", "is a file"),
         ("analyze t2.nrrd --model t1.nrrd --out out", "t1.nrrd"),
-        ("analyze t2.nrrd --pixel-size nan --out out", "--pixel-size"),
+        ("analyze t2.nrrd --pixel-size nan --out out", "pixel size 'nan'"),
+        ("batch . --out out --lowest-level X9", "lowest level 'X9'"),
+        ("batch t2.nrrd --out out", "use `spinecad analyze`"),
         ("batch absent.csv --out out", "absent.csv"),
         ("batch . --out out --jobs 0", "--jobs"),
         ("batch . --out reviewed", "reviewed cases"),

@@ -168,3 +168,16 @@ def test_cluster_gives_the_same_files_though_a_worker_is_killed(batch, cluster, 
         {name: data for name, data in snapshot(out).items() if ".spinecad" not in name} for out in ("far", "out")
     )
     assert far == near
+
+
+def test_edits_in_the_results_are_pointed_out_until_the_cohort_names_them(capsys):
+    write_cohort({"a": "t2.nrrd"})
+    main(BATCH.split())
+    points = Path("out/cases/a/landmarks.mrk.json")
+    points.write_text(edited := points.read_text() + "\n")
+    assert main(BATCH.split()) == 0
+    assert "edited in the results of a." in capsys.readouterr().err
+    Path("cohort.csv").write_text(f"case,t2,landmarks\na,t2.nrrd,{points}")
+    assert [main(BATCH.split()) for _ in range(2)] == [0, 0]
+    assert "edited" not in capsys.readouterr().err
+    assert points.read_text() == edited

@@ -109,3 +109,27 @@ def test_loose_dicom_files_are_one_study_or_one_each(scan, tmp_path):
         dataset.save_as(tmp_path / "studies" / f"{name}.dcm", enforce_file_format=True)
     assert [case.name for case in read_cohort(tmp_path / "slices")] == ["slices"]
     assert [case.name for case in read_cohort(tmp_path / "studies")] == ["1", "2"]
+
+
+def test_a_mask_in_a_dicom_folder_is_used_unless_another_is_given(read, scan, outlines, tmp_path):
+    folder = export(tmp_path / "study", series(scan.voxels, scan.grid, 2, **T2))
+    (folder / "label.png").write_bytes(b"a logo")
+    write_segments(folder / "a.seg.nrrd", {"L4": outlines.mask("L4")}, scan.grid)
+    inputs = read(folder)
+    assert_same_scan(inputs.study.t2, scan)
+    assert (inputs.outlines.bodies, inputs.notes[0]) == (["L4"], "Read from the folder: a.seg.nrrd.")
+    write_segments(folder / "b.seg.nrrd", {"L5": outlines.mask("L5")}, scan.grid)
+    with pytest.raises(InputError, match="several files that could be the segmentation"):
+        read(folder)
+    assert read(folder, segmentation=folder / "b.seg.nrrd").outlines.bodies == ["L5"]
+
+
+def test_a_mask_is_never_judged_as_a_scan(read, outlines, tmp_path):
+    with pytest.raises(InputError, match="Give it with --segmentation"):
+        read(write_image(tmp_path / "0007.nii.gz", outlines.labels, outlines.grid))
+
+
+def test_the_results_of_a_stopped_batch_are_no_case(image, tmp_path):
+    image(tmp_path / "a.nrrd")
+    (tmp_path / "results/cases/a/.spinecad-partial-0").mkdir(parents=True)
+    assert [case.name for case in read_cohort(tmp_path)] == ["a"]

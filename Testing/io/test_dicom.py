@@ -178,6 +178,7 @@ REFUSED = {
     "no plain sagittal T1 or T2": lambda scan: decoys(scan)[:30] + axial_series(5),
     "2 patients": lambda scan: of(scan, 2, **T2) + of(scan, 3, **T1, PatientID="other"),
     "2 studies": lambda scan: of(scan, 2, **T2) + of(scan, 3, **T2, StudyInstanceUID="1.2.826.2"),
+    "of 2 studies": lambda scan: of(scan, 2, **T2) + of(scan, 3, **T1, StudyInstanceUID="1.2", StudyDate="20200101"),
     "too large": lambda scan: of(scan, 2, **T2, Rows=60000, Columns=60000),
     "pixels can't be decoded": lambda scan: of(scan, 2, **T2, Rows=4000, Columns=4000),
     "holds no scan": lambda scan: of(scan, 2, ImagePositionPatient=None),
@@ -197,6 +198,18 @@ def test_a_file_cut_short_is_named(read, scan, tmp_path, encoding):
     cut_short(next(tmp_path.rglob("IM0003")))
     with pytest.raises(InputError, match="The DICOM file IM0003 is damaged"):
         read(tmp_path)
+
+
+def test_a_stray_zip_that_cannot_be_opened_is_passed_over(read, scan, tmp_path):
+    (export(tmp_path, of(scan, 2, **T2)) / "viewer.zip").write_bytes(b"PK")
+    assert_same_scan(read(tmp_path).study.t2, scan)
+
+
+@pytest.mark.parametrize(("second", "first"), [(T2, T1 | {"StudyInstanceUID": "1.2"}), ({}, {})])
+def test_t1_and_t2_are_both_read_after_a_heavy_anonymiser(read, scan, t1, tmp_path, second, first):
+    study = read(export(tmp_path, of(scan, 2, **second) + of(t1, 3, **first))).study
+    assert_same_scan(study.t2, scan)
+    assert_same_scan(study.t1, t1)
 
 
 def test_a_zip_cut_short(read, hospital_export):

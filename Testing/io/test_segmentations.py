@@ -6,6 +6,7 @@ from PIL import Image
 
 from SpineCADLib import anatomy
 from SpineCADLib.errors import InputError
+from SpineCADLib.io.lone_bodies import with_levels
 from SpineCADLib.io.segmentations import write_segmentation
 from SpineCADLib.io.segments import segment_name, terminology_entry
 from Testing.io.image_files import restacked, storages, write_image, write_segments
@@ -224,3 +225,24 @@ def test_segments_of_something_else_are_not_taken_for_vertebrae(read, outlines, 
     with pytest.raises(InputError, match=r"No segment of .* is named like L4"):
         read(segmentation=path)
     assert np.array_equal(read(segmentation=path, scheme="unnamed").outlines.mask("vertebrae"), sum(masks.values()))
+
+
+def test_a_mask_of_several_bodies_takes_no_level_from_its_file(read, outlines, tmp_path):
+    both = outlines.mask("L3") | outlines.mask("L4")
+    found = read(segmentation=write_image(tmp_path / "7_L4_mask.nii", both.astype(np.uint8), outlines.grid))
+    assert np.array_equal(found.outlines.mask("vertebrae"), both)
+
+
+@pytest.mark.parametrize("inverted", [False, True])
+def test_a_mask_that_fills_most_of_its_picture(read, tmp_path, inverted):
+    body = np.pad(np.ones((30, 40), bool), 2 + 20 * inverted)
+    Image.fromarray(body ^ inverted).save(tmp_path / "mask.png")
+    assert np.array_equal(read(segmentation=tmp_path / "mask.png").outlines.mask("vertebrae", 0), body)
+
+
+@pytest.mark.parametrize(("drawn", "named"), [(["L2", "L3"], ["T12", "L4"]), (["L2", "L2-L3", "L3"], []), (["L2"], [])])
+def test_stated_levels_go_only_to_as_many_separate_bodies(outlines, drawn, named):
+    unnamed = outlines.renamed({name: "vertebrae" if name in drawn else None for name in outlines.names})
+    found = with_levels(unnamed, ["L4", "T12"])
+    assert found.bodies == named
+    assert all(np.array_equal(found.mask(new), outlines.mask(old)) for new, old in zip(named, drawn, strict=False))

@@ -170,3 +170,9 @@ def test_the_real_tables(data):
     )
     bodies = read_labels(data / "sudirman/vertebrae.csv", "vcf", names).classes
     assert (bodies["0020", "T12"], bodies["0091", "L2"], bodies["0410", "L5"]) == ("malignant", "benign", "fractured")
+
+
+def test_file_columns_may_say_that_they_hold_paths(tmp_path):
+    (tmp_path / "cohort.csv").write_text("case,T2_file,mask_filename,Landmarks path\n1,a.nii,b.nii,c.fcsv")
+    (case,) = read_cohort(tmp_path / "cohort.csv")
+    assert [path.name for path in (case.t2, case.segmentation, *case.landmarks)] == ["a.nii", "b.nii", "c.fcsv"]

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from SpineCADLib.errors import InputError
-from SpineCADLib.report.folders import LEDGER, check_replaceable, is_complete, replacing
+from SpineCADLib.io.files import LEDGER
+from SpineCADLib.report.folders import check_replaceable, is_complete, replacing
 
 
 def write(folder, **texts):

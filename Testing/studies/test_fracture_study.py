@@ -103,6 +103,25 @@ def test_dicom_with_only_fractured_bodies_and_a_workbook_trains(spinecad, tmp_pa
     assert "Too few cases for the fracture task" in spinecad(*arguments, "--task", "fracture", code=2)
 
 
+def test_outlines_with_no_levels_take_those_of_the_labels(spinecad, tmp_path):
+    """The labels outrank any count, and features that were kept under other names are not reused."""
+    cohort, _ = dicom_cohort(tmp_path, 1)
+
+    def features(*options):
+        spinecad("features", cohort, "--out", tmp_path / "out", *options)
+        return {row["level"]: row["entropy"] for row in read_table(tmp_path / "out/vertebra_features.csv")}
+
+    named = features()
+    outlines = as_stack(fractured_spine(0)[1])
+    unnamed = outlines.renamed({name: "vertebrae" if name in ("L1", "L4") else None for name in outlines.names})
+    write_segmentation(unnamed, None, tmp_path / "p0.seg.nrrd")
+    features("--lowest-level", "L4")
+    labels = write_table(tmp_path / "l.csv", ("case", "level", "vcf_class"), ("p0", "T12, L3", "benign"))
+    found = features("--lowest-level", "L4", "--labels", labels)
+    assert named["L1"] != named["L4"]
+    assert (found["T12"], found["L3"]) == (named["L1"], named["L4"])
+
+
 @needs_weka
 def test_features_are_written_as_csv_and_as_arff_that_weka_learns_from(tiffs, spinecad, tmp_path):
     spinecad("features", tiffs[0], "--labels", tiffs[1], "--features", "context", "--out", tmp_path)

@@ -37,6 +37,13 @@ def test_a_model_never_calls_a_level_normal_that_it_was_not_trained_on(discs, sp
     assert "not trained on L1-L2" in findings.discs[0].note
 
 
+def test_a_model_also_judges_landmarks_which_have_no_canal(discs, spinecad, tmp_path):
+    spinecad(*study("train", *discs, tmp_path / "mine.json"))
+    SpineCADLib.analyze(segmentation=discs[0].with_name("p3.seg.nrrd"), out=tmp_path)
+    findings = SpineCADLib.analyze(landmarks=tmp_path / "landmarks.mrk.json", models=[tmp_path / "mine.json"])
+    assert [row.finding for row in findings.discs[-2:]] == ["normal", "herniation"]
+
+
 def test_features_are_measured_once_until_a_file_changes(discs, spinecad, tmp_path, monkeypatch):
     monkeypatch.setenv("SPINECAD_CACHE", str(tmp_path / "cache"))
     folder = shutil.copytree(discs[0].parent, tmp_path / "cohort")
@@ -81,11 +88,18 @@ def test_cases_of_one_patient_count_as_one(discs, spinecad, tmp_path):
     assert "has 4 patients and needs 5" in spinecad(*study("train", cohort, discs[1], tmp_path / "m.json"), code=2)
 
 
+def test_the_labels_may_say_whose_the_cases_are(discs, spinecad, tmp_path):
+    rows = [(*row.values(), int(row["case"][1:]) % 2) for row in read_table(discs[1])]
+    labels = write_table(tmp_path / "labels.csv", ("case", "level", "finding", "Patient ID"), *rows)
+    assert "has 2 patients and needs 5" in spinecad(*study("train", discs[0], labels, tmp_path / "m.json"), code=2)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         (["--classifier", "knn-3"], "the classifier can be perceptron"),
         (["--classifier", "lms,perceptron"], "A model has one classifier"),
+        (["--classifier", "svm"], "A model has one classifier"),
         (["--features", "3d"], "the feature sets can be shares, signal"),
         (["--features", "signal"], "there is no T2 scan"),
         (["--task", "cause"], "the task can be herniation"),

@@ -42,6 +42,8 @@ def choose(stacks: Sequence[Stack], source: object, series: Sequence[str], role:
             suited = [stack for stack in offered if _role(stack) == field]
             if suited and len(chosen) < 2:
                 chosen[field] = _best([stack for stack in suited if stack in plain] or suited)
+        if len(offered) == 2 and offered == unstated:  # the analysis swaps or drops them by their spinal fluid
+            chosen = dict(zip(("t2", "t1"), sorted(offered, key=lambda stack: int(stack.number)), strict=True))
     if not chosen:
         raise InputError(
             f"{source} has no plain sagittal {role.upper() if role else 'T1 or T2'} series. It has {listed(stacks)}. "
@@ -92,9 +94,11 @@ def _sagittal_mri(stacks: Sequence[Stack], source: object) -> list[Stack]:
 
 
 def _require_one_study(stacks: Sequence[Stack], source: object) -> None:
+    """Some exports give each series a study UID of its own. One patient's T1 and T2 of one day are still one study."""
     patients = {stack.frames[0].patient for stack in stacks}
     studies = {stack.header.text("StudyInstanceUID") for stack in stacks}
-    if len(patients) > 1 or len(studies) > 1:
+    is_pair = sorted(map(_role, stacks)) == ["t1", "t2"] and len({s.header.text("StudyDate") for s in stacks}) == 1
+    if len(patients) > 1 or (len(studies) > 1 and not (is_pair and all(patients))):
         found = f"{len(patients)} patients" if len(patients) > 1 else f"{len(studies)} studies"
         raise InputError(
             f"{source} holds sagittal scans of {found}. Give one study's folder, choose its series with --series, "

@@ -32,16 +32,19 @@ def is_dicom(path: Path) -> bool:
 
 
 def dicom_sources(path: Path, open_files: ExitStack) -> Iterator[Source]:
-    for file in filter(is_dicom, files.files_under(path) if path.is_dir() else [path]):
-        if not files.has_ending(file, ".zip"):
-            yield file_source(file)
-            continue
+    """Beside loose DICOM files, a zip file that can't be opened is a stray one, such as a part of the disc's viewer."""
+    found = list(filter(is_dicom, files.files_under(path) if path.is_dir() else [path]))
+    loose = [file for file in found if not files.has_ending(file, ".zip")]
+    yield from map(file_source, loose)
+    for file in (file for file in found if files.has_ending(file, ".zip")):
         try:
             yield from filter(_starts_as_dicom, _members(open_files.enter_context(zipfile.ZipFile(file)), file))
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise files.damaged(file, "it can't be opened as a zip file") from error
+            if not loose:
+                raise files.damaged(file, "it can't be opened as a zip file") from error
         except RuntimeError as error:
-            raise InputError(f"{file} has a password or an unusual compression. Unpack it first.") from error
+            if not loose:
+                raise InputError(f"{file} has a password or an unusual compression. Unpack it first.") from error
 
 
 def file_source(path: Path) -> Source:
