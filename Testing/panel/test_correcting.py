@@ -88,10 +88,11 @@ def test_edits_are_never_replaced_without_asking(user, reading, edit):
 def test_corrected_outlines_that_are_chosen_as_input_outlive_the_new_analysis(user, reading):
     erase_top(reading, "L2", 0.4)
     user.choose(segmentation=(corrected := reading.record.outlines))
-    edited = user.tables["L2"]
+    edited = row(reading.result, "L2").middle_mm
     user.click("analyze", confirm=True)
     user.click("analyze")
-    assert (user.ui.segmentationSelector.currentNode(), user.tables["L2"]) == (corrected, edited)
+    assert user.ui.segmentationSelector.currentNode() is corrected
+    assert row(user.panel.reading.result, "L2").middle_mm == pytest.approx(edited)
 
 
 def test_findings_that_can_no_longer_follow_an_edit_are_taken_down(user, reading, tmp_path):

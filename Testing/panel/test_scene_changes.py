@@ -133,3 +133,11 @@ def test_a_volume_of_either_handedness_keeps_its_findings_in_a_saved_scene(user,
     opened = reopen_scene(user, tmp_path)
     assert_same_findings(opened.result, before, tolerance=1e-3)
     assert (user.sees_findings, opened.has_edits) == (True, False)
+
+
+def test_a_selectors_late_signal_is_not_taken_for_a_choice(user):
+    user.choose(landmarks=[ticked := slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode")])
+    slicer.mrmlScene.RemoveNode(ticked)
+    user.click("analyze")
+    slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode")
+    assert user.message.startswith("Choose a T2")

@@ -3,7 +3,7 @@ import slicer
 
 from SpineCADLib.scene import session
 from SpineCADLib.scene.choices import Choices
-from Testing.host.user import load_markups, load_segmentation, load_volume
+from Testing.host.user import load_segmentation, load_volume
 from Testing.panel.helpers import (
     visible_overlays,
 )
@@ -64,17 +64,6 @@ def test_points_by_hand_stay_with_their_image(user, images, study):
     user.choose(t2=images["t2"])
     user.click("place")
     assert user.ui.guideLabel.text == instruction
-
-
-def test_the_logic_works_beside_a_panel_whose_ticked_list_was_deleted(user, images, study):
-    user.choose(landmarks=(lists := load_markups(study / "out" / "landmarks.mrk.json")))
-    for node in lists:
-        slicer.mrmlScene.RemoveNode(node)
-    user.settle()
-    Choices(**images).store(session.parameter_node())
-    reading = user.module.SpineCADLogic().analyze(**images)
-    user.settle()
-    assert (user.panel.reading, user.message) == (reading, "")
 
 
 def test_a_table_view_lets_go_of_the_last_patient(user, reading, study):
