@@ -21,7 +21,7 @@ def vary_scanner(image: Image, rng: np.random.Generator) -> Image:
     if rng.random() < 0.7:
         image *= np.exp(smooth_noise(image.shape, 3, rng) * rng.uniform(0, 0.5))
     if rng.random() < 0.8:
-        image = image ** np.exp(rng.uniform(-0.7, 0.45))
+        image = np.power(image, np.exp(rng.uniform(-0.7, 0.45)), dtype=np.float32)
     if rng.random() < 0.3:
         steps = np.cumsum(rng.uniform(0.1, 1, 7))
         image = np.interp(image, np.linspace(0, 1.5, 8), np.append(0, steps / steps[-1])).astype(np.float32)

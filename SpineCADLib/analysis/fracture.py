@@ -40,12 +40,12 @@ def judge_vertebrae(views: Views, models: Sequence[Model]) -> tuple[list[Vertebr
 
 
 def _with_warning_of_spread(rows: list[VertebraRow]) -> list[VertebraRow]:
-    """A benign pattern is less reassuring in a spine that has replaced marrow elsewhere."""
+    """`benign` is less reassuring with replaced marrow: in another body, or in this one if a model overlooked it."""
     replaced = ", ".join(row.level for row in rows if row.marrow == "replaced")
     warning = f"But the marrow of {replaced} is replaced."
     return [
         replace(row, note=f"{row.note} {warning}".strip(), doubtful=True)
-        if replaced and row.vcf_class == "benign" and row.marrow != "replaced"
+        if replaced and row.vcf_class == "benign"
         else row
         for row in rows
     ]

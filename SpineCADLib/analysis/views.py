@@ -73,7 +73,7 @@ def relocate(views: Views, outlines: Outlines, landmarks: Landmarks) -> Views:
     def follow(spine: Spine | None) -> Spine | None:
         if spine is None or spine.scan is None or spine is before:
             return primary if spine else None
-        return _shared(primary, spine.scan) if views.aligned else _named_like(primary, spine)
+        return _shared(primary, spine.scan) if views.aligned else _named_like(primary, views.as_counted or spine)
 
     return replace(views, primary=primary, t1=follow(views.t1), t2=follow(views.t2))
 
@@ -98,9 +98,10 @@ def _with_own_outlines(views: Views, sequence: str, scan: Scan) -> Views:
     own, outcome = None, f"the {sequence.upper()} was left out, since outlining it needs onnxruntime"
     if runtime.is_installed():
         try:
-            own = _named_like(views.primary, assemble(scan, outline_scan(scan), {}))
+            as_counted = assemble(scan, outline_scan(scan), {})
+            own = _named_like(views.primary, as_counted)
             outcome = "each was judged on its own outlines"
-            views = replace(views, models=(runtime.describe("outlines.onnx"),))
+            views = replace(views, as_counted=as_counted, models=(runtime.describe("outlines.onnx"),))
         except InputError:
             outcome = f"the {sequence.upper()} was left out, since it shows no lumbar spine the way its header says"
     views = replace(views, aligned=False, notes=(*views.notes, f"T1 and T2 don't line up: {outcome}."))

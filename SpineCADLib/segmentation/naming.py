@@ -47,9 +47,7 @@ def count_levels(chain: list[Link], rank: NDArray[np.float32]) -> Count:
 def level_names(chain: list[Link], lowest: int, stated: str | None = None) -> dict[str, Link]:
     """Name the bodies from `lowest` levels above S1. `stated` is the user's name for the lowest above the sacrum."""
     names = anatomy.bodies_upwards(anatomy.SACRUM)
-    if stated == anatomy.SACRUM:
-        lowest = min(lowest, 0)
-    elif stated:
+    if stated:
         on_sacrum = lowest <= 0 and stated in ("L4", "L5", "L6")
         names = (anatomy.SACRUM, *anatomy.bodies_upwards(stated))
         lowest = lowest if on_sacrum else 1

@@ -20,7 +20,7 @@ def shift_levels(outlines: Outlines, landmarks: Landmarks, steps: int) -> tuple[
 
 def counted_from(outlines: Outlines, lowest_level: str) -> Outlines:
     """Name the bodies again, so that the lowest above the sacrum is `lowest_level`."""
-    bodies = [body for body in outlines.bodies if body != anatomy.SACRUM or lowest_level == anatomy.SACRUM]
+    bodies = [body for body in outlines.bodies if body != anatomy.SACRUM]
     if not bodies or bodies[-1] == lowest_level:
         return outlines
     order = _order(outlines.bodies)

@@ -79,7 +79,9 @@ class Outlines:
         if grid is self.grid:
             return self
         if grid.matches(self.grid):
-            return Outlines(self.labels, grid, self.names)
+            same = Outlines(self.labels, grid, self.names)
+            vars(same)["boxes"] = self.boxes  # costly to find on a large volume
+            return same
         labels = np.zeros(grid.shape, np.uint8)
         if self.boxes:
             edges = np.array([[(axis.start - 0.5, axis.stop - 0.5) for axis in box] for box in self.boxes.values()])

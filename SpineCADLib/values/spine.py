@@ -81,6 +81,8 @@ class Views:
     t2: Spine | None = None
     aligned: bool = True
     """False when T1 and T2 don't line up, and each has its own outlines."""
+    as_counted: Spine | None = None
+    """The other scan's spine as the network named it, before its levels were matched to the primary's."""
     notes: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     """The outline network, if it was used."""
