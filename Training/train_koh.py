@@ -97,9 +97,14 @@ def end_to_end(name: str, models: list[Model], given: Scans) -> HeldOut:
 
 def main() -> None:
     compared = compare_methods()
-    best = min(compared, key=lambda method: loss(compared[method]))
     tables = {recipe: table(recipe, recipe.sequences or ["t2", "t1"]) for recipe in RECIPES}
-    models = [fit_model(best, tables, held_out_fold) for held_out_fold in range(FOLDS)]
+    # The shipped form learns from T1 too, which moves the ranking, so the two best are tried again in that form.
+    finalists = {
+        method: [fit_model(method, tables, held_out_fold) for held_out_fold in range(FOLDS)]
+        for method in sorted(compared, key=lambda method: loss(compared[method]))[:2]
+    }
+    best = min(finalists, key=lambda method: loss(end_to_end("", finalists[method], inputs("t2", "canal"))))
+    models = finalists[best]
     kinds = {
         "Network's outlines, T2": inputs("t2", "canal"),
         "Network's outlines, T1": inputs("t1", "canal"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from SpineCADLib import anatomy
 from SpineCADLib.analysis.normals import normal_for
@@ -17,6 +18,8 @@ MEASURING_ERROR = 0.035
 _NEIGHBOURS = 4
 _LOW_SPINE = 0.76
 """Of the height that the bodies' depth foretells."""
+
+Sizes = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,8 @@ def measure_deformities(spine: Spine) -> dict[str, Deformity]:
     deformities = {}
     for index, body in enumerate(bodies):
         others = np.argsort(np.linalg.norm(places - places[index], axis=1), kind="stable")[1 : _NEIGHBOURS + 1]
-        walls = sizes[others][:, [0, 2]].mean(axis=1)  # they keep their height when the endplates sink
-        losses = 1 - sizes[index] / _expected_size(sizes[index], walls, depths[index])
-        unsure = len(others) < 2 or np.median(walls / depths[others]) < _LOW_SPINE
+        losses = 1 - sizes[index] / _expected_sizes(sizes[index], sizes[others], depths[index])
+        unsure = len(others) < 2 or np.median(_walls(sizes[others]) / depths[others]) < _LOW_SPINE
         front, middle, back = losses
         shape: Literal["wedge", "biconcave", "crush"] = "wedge" if front >= middle else "biconcave"
         if back >= max(GENANT_LOSSES[0], 0.7 * losses.max()) or back >= losses.max():
@@ -67,15 +69,21 @@ def measure_deformities(spine: Spine) -> dict[str, Deformity]:
     return deformities
 
 
-def _expected_size(own: np.ndarray, walls: np.ndarray, by_depth: float) -> float:
-    """The size that the body would have if whole, as a multiple of its level's normal heights."""
+def _expected_sizes(own: Sizes, others: Sizes, by_depth: float) -> Sizes:
+    """The front, middle and back heights that the body would have if whole, as multiples of its level's normal ones."""
     # Depth foretells height only roughly, so it sets just a floor, and a lower one when neighbours can tell.
-    least = by_depth * (0.88 if len(walls) < 3 else 0.8)
-    if not len(walls):
-        return max(own[2], least)
-    walls = np.sort(walls)
-    if len(walls) > 1 and walls[-1] > 1.25 * max(walls[-2], by_depth):
-        walls = walls[:-1]  # an outline that is too tall would make all its neighbours look collapsed
-    whole = walls[walls >= 0.85 * walls[-2:].mean()]  # collapsed neighbours would hide a collapse
-    neighbours = float(np.median(whole))
-    return max(neighbours, (neighbours + own[2]) / 2, least)
+    least = by_depth * (0.88 if len(others) < 3 else 0.8)
+    if not len(others):
+        return np.full(3, max(own[2], least))
+    others = others[np.argsort(_walls(others))]
+    if len(others) > 1 and _walls(others)[-1] > 1.25 * max(_walls(others)[-2], by_depth):
+        others = others[:-1]  # an outline that is too tall would make all its neighbours look collapsed
+    whole = others[_walls(others) >= 0.85 * _walls(others)[-2:].mean()]  # collapsed ones would hide a collapse
+    neighbours = np.median(_walls(whole))
+    size = max(neighbours, (neighbours + own[2]) / 2, least)
+    return np.array([size, max(size, np.median(whole[:, 1])), size])
+
+
+def _walls(sizes: Sizes) -> Sizes:
+    """The mean of each body's front and back, which keep their height when the endplates sink."""
+    return sizes[:, [0, 2]].mean(axis=1)

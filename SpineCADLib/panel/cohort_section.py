@@ -13,7 +13,7 @@ from SpineCADLib.panel.feedback import Feedback
 from SpineCADLib.panel.inputs_section import MODEL_FILES
 from SpineCADLib.panel.packages import Installer
 from SpineCADLib.panel.paths import typed_path
-from SpineCADLib.scene import review, session
+from SpineCADLib.scene import current, review
 
 _TABLES = "Tables (*.csv *.tsv *.xlsx);;All files (*)"
 _TARGETS = {"herniation": "Herniation", "vcf": "Fracture"}
@@ -53,7 +53,7 @@ class CohortSection:
 
     def _batch(self) -> None:
         cohort, out = _path(self._ui.cohortEdit, "a cohort"), _path(self._ui.resultsEdit, "a folder for the results")
-        self._run(["batch", cohort, f"--out={out}", *(f"--model={name}" for name in session.current_choices().models)])
+        self._run(["batch", cohort, f"--out={out}", *(f"--model={name}" for name in current.current_choices().models)])
 
     def _train(self) -> None:
         cohort, labels = _path(self._ui.cohortEdit, "a cohort"), _path(self._ui.labelsEdit, "a table of labels")

@@ -6,7 +6,7 @@ from typing import Any
 
 from SpineCADLib.errors import InputError
 from SpineCADLib.panel.feedback import Feedback
-from SpineCADLib.scene import session, views
+from SpineCADLib.scene import current, views
 from SpineCADLib.scene.guide import Guide
 
 
@@ -20,7 +20,7 @@ class GuideSection:
         feedback.on_click(ui.guideFinishButton, analyze)
 
     def show(self) -> None:
-        if self.guide and self.guide.node not in session.current_choices().landmarks:
+        if self.guide and self.guide.node not in current.current_choices().landmarks:
             self.stop()
         self._ui.guideGroup.visible = self.guide is not None
         self._ui.guideLabel.text = self.guide.instruction if self.guide else ""
@@ -31,10 +31,10 @@ class GuideSection:
         self.guide = None
 
     def _start(self) -> None:
-        choices = session.current_choices()
+        choices = current.current_choices()
         if not choices.images:
             raise InputError("Choose the T2 or T1 volume to place the points on.")
         views.show_images(choices)
         self.guide = Guide(choices.images)
-        replace(choices, landmarks=(self.guide.node,)).store(session.parameter_node())
+        replace(choices, landmarks=(self.guide.node,)).store(current.parameter_node())
         self._on_change()

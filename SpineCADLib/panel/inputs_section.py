@@ -10,7 +10,7 @@ import slicer
 from SpineCADLib.io.schemes import TOOLS
 from SpineCADLib.panel import desktop
 from SpineCADLib.panel.feedback import Feedback
-from SpineCADLib.scene import session
+from SpineCADLib.scene import current
 from SpineCADLib.scene.choices import Choices
 
 MODEL_FILES = "SpineCAD models (*.json);;All files (*)"
@@ -57,7 +57,7 @@ class InputsSection:
     def _changed(self) -> None:
         # After a ticked list is deleted, its selector signals at the next change of any list, even in mid-analysis.
         if not self.deaf and self._chosen(()) != self._shown:
-            self._use_files(_files(session.current_choices()))
+            self._use_files(_files(current.current_choices()))
 
     def _choose_models(self) -> None:
         if files := desktop.choose_files("Models from spinecad train", MODEL_FILES):

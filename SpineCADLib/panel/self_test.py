@@ -12,14 +12,14 @@ from SpineCADLib.panel import desktop
 from SpineCADLib.panel.packages import Installer
 from SpineCADLib.panel.panel import Panel
 from SpineCADLib.report.result import to_json
-from SpineCADLib.scene import session
+from SpineCADLib.scene import current
 
 
 def run(test: unittest.TestCase) -> None:
     """Closes the scene, as Slicer's self-tests do."""
     Installer(desktop.install_packages).require("onnxruntime")
     slicer.mrmlScene.Clear(0)
-    reading = session.analyze(session.add_sample())
+    reading = current.analyze(current.add_sample())
     rows = {row.level: vars(row) for row in reading.rows}
     test.assertEqual(rows["L4-L5"]["finding"], "herniation")
     test.assertEqual([rows[level]["vcf_class"] for level in ("L1", "L2", "L3")], ["benign", "normal", "malignant"])
@@ -44,6 +44,6 @@ def run(test: unittest.TestCase) -> None:
         bundle = str(Path(folder) / "scene.mrb")
         test.assertTrue(slicer.mrmlScene.WriteToMRB(bundle))
         test.assertTrue(slicer.mrmlScene.ReadFromMRB(bundle, True))
-    opened = session.reading_of(session.current_choices())
+    opened = current.reading_of(current.current_choices())
     test.assertEqual(opened and to_json(opened.result), saved)
     test.assertFalse(opened and opened.refresh())

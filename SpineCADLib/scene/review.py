@@ -12,7 +12,7 @@ from SpineCADLib.report.folders import replacing
 from SpineCADLib.report.outputs import LANDMARKS, RESULT, SEGMENTATION
 from SpineCADLib.report.result import Origin, Result, read_result, to_json
 from SpineCADLib.report.spreadsheet import write_csv
-from SpineCADLib.scene import session
+from SpineCADLib.scene import current
 from SpineCADLib.scene.reading import Reading
 from SpineCADLib.scene.tables import rows_of
 from SpineCADLib.values.case import Case
@@ -66,7 +66,7 @@ def open_finished(folder: Path) -> Reading:
     case = _saved_case(result, saved) if reviewed else result.origin.source
     if case is None:
         raise InputError(f"{folder / RESULT} doesn't say which files it was made from.")
-    reading = session.open_case(case, result.origin.model_files)
+    reading = current.open_case(case, result.origin.model_files)
     reading.record["reviewed_folder"] = str(results)
     rows = rows_of(result)
     if reviewed:

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from SpineCADLib.scene import guide, session, views
+from SpineCADLib.scene import current, guide, views
 from SpineCADLib.scene.choices import Choices
 from SpineCADLib.scene.record import Record
 
 
 def choose(wanted: Choices) -> None:
-    before = session.current_choices()
+    before = current.current_choices()
     for role, other in (("t2", "t1"), ("t1", "t2")):
         if getattr(wanted, role) not in (None, getattr(before, role)):
             wanted = _after_new_image(before, wanted, role, other)
@@ -17,13 +17,13 @@ def choose(wanted: Choices) -> None:
         for node in left:
             node.SetDisplayVisibility(False)
         wanted = replace(wanted, landmarks=tuple(node for node in wanted.landmarks if node not in left))
-    reading = session.reading_of(wanted)
+    reading = current.reading_of(wanted)
     if reading and wanted.subject == before.subject and wanted.models != before.models:
         reading.use_models(wanted.models)
     elif reading and wanted.subject != before.subject:
         wanted = replace(wanted, models=reading.record.choices.models)
         reading.show()
-    wanted.store(session.parameter_node())
+    wanted.store(current.parameter_node())
     if not reading and wanted.images and wanted.images != before.images:
         views.show_images(wanted)
 

@@ -64,7 +64,8 @@ def _parted_if_merged(piece: NDArray[np.intp], tissue: NDArray[np.float32]) -> l
         line = (along - along.min()).astype(int)
         counts = np.bincount(line)
         # A waist counts too: most of a thin disc is usually found, and only a bridge is left.
-        likelihood = np.bincount(line, disc) / counts.clip(1) + (0.7 - counts / np.median(counts)).clip(0)
+        shoulders = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+        likelihood = np.bincount(line, disc) / counts.clip(20) + (0.7 - counts / shoulders).clip(0)
         inner = likelihood[11:-11]
         if len(inner) and inner.max() > best:
             best, upper = inner.max(), line < 11 + inner.argmax()
