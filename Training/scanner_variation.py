@@ -17,7 +17,7 @@ def smooth_noise(shape: tuple[int, ...], cells: int, rng: np.random.Generator) -
 
 def vary_scanner(image: Image, rng: np.random.Generator) -> Image:
     """Change coil brightness, contrast, window, sharpness and noise, each at random."""
-    image = np.maximum(image, 0) / np.float32(np.percentile(image[::3, ::3], 99) + 1e-6)
+    image = image.clip(0) / (float(np.percentile(image[::3, ::3], 99)) + 1e-6)
     if rng.random() < 0.7:
         image *= np.exp(smooth_noise(image.shape, 3, rng) * rng.uniform(0, 0.5))
     if rng.random() < 0.8:

@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from SpineCADLib import anatomy
 from SpineCADLib.errors import InputError
+from SpineCADLib.geometry import unit
 from SpineCADLib.segmentation.alignment import lines_up
 from SpineCADLib.segmentation.chain import Link, find_chain
+from SpineCADLib.segmentation.corners import edge_points, find_corners
 from SpineCADLib.segmentation.midline import midline_by_row
 from SpineCADLib.segmentation.naming import HIGHER, count_levels, level_names
 from SpineCADLib.segmentation.network import (
@@ -29,6 +31,8 @@ from SpineCADLib.values.study import Scan
 FEWEST_BODIES = 3
 _SURE_BODY = 0.9
 _SURE_COUNT = 0.9
+_SQUARE_SACRUM = 0.88
+"""The lower endplate over the upper one. It is about 0.6 in a usual S1."""
 
 
 class NoSpineError(InputError):
@@ -83,7 +87,17 @@ def outline_scan(scan: Scan, lowest_level: str | None = None, companion: Scan | 
         naming_doubt = "no sacrum was found, so the level names are a guess; state the lowest level"
     elif not lowest_level and count.certainty < _SURE_COUNT:
         naming_doubt = "the top of the sacrum is unclear, so the level names may be off by one"
+    elif not lowest_level and _is_square(bodies[anatomy.SACRUM], chain):
+        naming_doubt = "S1 is as square as a lumbar body and may be transitional, so the level names may be off by one"
     return Outlined(paint(maps, midline, bodies, scan.grid), doubts, naming_doubt, by_network=True)
+
+
+def _is_square(sacrum: Link, chain: list[Link]) -> bool:
+    mask = np.zeros(sacrum.pixels.max(axis=0) + 1, bool)
+    mask[*sacrum.pixels.T] = True
+    down = unit(chain[0].pixels.mean(axis=0) - chain[1].pixels.mean(axis=0))
+    top_front, bottom_front, bottom_back, top_back = find_corners(edge_points(mask, np.ones(2)), down)
+    return bool(np.linalg.norm(bottom_back - bottom_front) > _SQUARE_SACRUM * np.linalg.norm(top_back - top_front))
 
 
 def _has_room_below(chain: list[Link], tissue: NDArray[np.float32]) -> bool:

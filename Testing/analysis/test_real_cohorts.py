@@ -56,7 +56,7 @@ def test_a_cohort(data, tmp_path, source, sequences, least_assessed, least_auroc
 
 
 def test_a_simulated_collapse_of_real_bodies_is_found(data):
-    cases = [case for case in held_out_cases("sudirman") if case.outlines and case.study.t1][:45]
+    cases = [case for case in held_out_cases("sudirman") if case.outlines and case.study.t1]
     found = 0
     for index, case in enumerate(cases):
         body = anatomy.LUMBAR_BODIES[index % 5]

@@ -7,9 +7,9 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from SpineCADLib.io.images import write_scan
 
 from SpineCADLib.analysis.pipeline import analyze_inputs
+from SpineCADLib.io.images import write_scan
 from SpineCADLib.phantom import NOTE, generate_study
 from SpineCADLib.values.inputs import Inputs
 

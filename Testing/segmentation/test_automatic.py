@@ -18,8 +18,7 @@ from Training.spines import held_out_cases
 
 @pytest.fixture(scope="module")
 def held_out(data):
-    cases = [case for case in held_out_cases("sudirman") if case.study.t1 and case.study.t2 and case.outlines]
-    return cases[:20]
+    return [case for case in held_out_cases("sudirman") if case.study.t1 and case.study.t2 and case.outlines]
 
 
 def with_voxels(scan, voxels):
@@ -32,7 +31,7 @@ def test_bodies_are_found_and_named_on_new_patients(held_out, condition):
         [body_dices(CONDITIONS[condition](c.study.t1, c.study.t2, c.outlines), c.outlines) for c in held_out]
     )
     named = (dices > 0.5).all(axis=1)
-    assert named.sum() >= len(named) - 1
+    assert named.mean() >= (0.97 if condition in ("**T1 and T2**", "T1", "T2") else 0.95)
     assert dices[named].mean() > 0.92
 
 
