@@ -16,6 +16,8 @@ GENANT_LOSSES = (0.20, 0.25, 0.40)
 """The least loss of height for grades 1, 2 and 3."""
 MEASURING_ERROR = 0.035
 _NEIGHBOURS = 4
+_CORNER_ALLOWANCE = 0.08
+"""A wedge lowers the middle by half as much as its thin end. Much more loss at one end is a blunt corner."""
 _LOW_SPINE = 0.76
 """Of the height that the bodies' depth foretells."""
 
@@ -28,6 +30,7 @@ class Deformity:
     shape: Literal["wedge", "biconcave", "crush"]
     could_hide_collapse: bool
     """The other bodies are too few or too low to show that this one has its full height."""
+    only_a_corner_is_low: bool
 
     @property
     def genant(self) -> int:
@@ -59,13 +62,16 @@ def measure_deformities(spine: Spine) -> dict[str, Deformity]:
     deformities = {}
     for index, body in enumerate(bodies):
         others = np.argsort(np.linalg.norm(places - places[index], axis=1), kind="stable")[1 : _NEIGHBOURS + 1]
-        losses = 1 - sizes[index] / _expected_sizes(sizes[index], sizes[others], depths[index])
+        measured = 1 - sizes[index] / _expected_sizes(sizes[index], sizes[others], depths[index])
         unsure = len(others) < 2 or np.median(_walls(sizes[others]) / depths[others]) < _LOW_SPINE
+        losses = np.minimum(measured, 2 * max(measured[1], 0) + _CORNER_ALLOWANCE)
         front, middle, back = losses
         shape: Literal["wedge", "biconcave", "crush"] = "wedge" if front >= middle else "biconcave"
         if back >= max(GENANT_LOSSES[0], 0.7 * losses.max()) or back >= losses.max():
             shape = "crush"
-        deformities[body] = Deformity(max(float(losses.max()), 0.0), shape, bool(unsure))
+        deformities[body] = Deformity(
+            max(float(losses.max()), 0.0), shape, bool(unsure), bool(measured.max() >= GENANT_LOSSES[0] > losses.max())
+        )
     return deformities
 
 

@@ -104,6 +104,8 @@ def _classified(
             doubts.append(f"the model calls it normal, but it has lost {deformity.loss:.0%} of its height")
     elif abs(deformity.loss - GENANT_LOSSES[0]) < MEASURING_ERROR:
         doubts.append(f"its loss of height, {deformity.loss:.0%}, is near the 20% that makes a fracture")
+    if not fractured and deformity.only_a_corner_is_low:
+        doubts.append("one wall is low but the middle is not, which was taken as a blunt corner")
     if not fractured and deformity.could_hide_collapse:
         doubts.append("the other bodies are few or low, so an even collapse could be missed")
     remark = ""

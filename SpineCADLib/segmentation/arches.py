@@ -35,7 +35,7 @@ def without_arches(outlines: Outlines) -> Outlines:
         if body == anatomy.SACRUM and _is_whole_sacrum(outlines):
             keep = _first_sacral_body(mask, places, spacing)
         elif body in middles:
-            keep = in_front_of_wall(body_points(edge_points(middles[body], spacing), down), places)
+            keep = in_front_of_wall(body_points(edge_points(middles[body], spacing), down), down, places)
         block = labels[outlines.boxes[body]]
         block[mask] = 0
         for plane, part in zip(block, mask & keep, strict=True):
@@ -43,10 +43,11 @@ def without_arches(outlines: Outlines) -> Outlines:
     return Outlines(labels, outlines.grid, outlines.names)
 
 
-def in_front_of_wall(points: Points, places: Points) -> Mask:
+def in_front_of_wall(points: Points, down: Points, places: Points) -> Mask:
     """Which `places` (..., 2) lie in front of the back wall of the body that has these 12 points."""
     wall = points[BACK_WALL]
-    down = unit(wall[-1] - wall[0])
+    # A pedicle can draw a corner away, and a wall that askew would cut through the body.
+    down = along if (along := unit(wall[-1] - wall[0])) @ down > 0.85 else down
     back = np.array([-down[1], down[0]])
     back *= np.sign((wall[0] - points[TOP_FRONT]) @ back)
     return places @ back <= (wall @ back).max() + _WALL_MARGIN_MM

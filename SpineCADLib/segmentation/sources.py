@@ -87,12 +87,12 @@ def _bodies(outlines: Outlines, has_levels: bool) -> Outlined:
 def _counted_by_image(own: Outlined, network: Outlined) -> Outlined:
     """Replace a guessed count by the network's, where that is the better witness."""
     matches = matching_bodies(own.outlines, network.outlines)
-    as_in_paper = not own.outlines.grid.sized and not own.naming_doubt
+    guess_is_better = not own.naming_doubt and (network.naming_doubt or not own.outlines.grid.sized)
     offsets = {level_offset({body: match}) for body, match in matches.items()}
-    if len(offsets) != 1 or network.naming_doubt or as_in_paper:
+    if len(offsets) != 1 or guess_is_better or anatomy.SACRUM not in network.outlines:
         return own
     counted = shift_levels(own.outlines, {}, -offsets.pop())[0]
-    return Outlined(counted, notes=("The levels were read from the image.",))
+    return Outlined(counted, naming_doubt=network.naming_doubt, notes=("The levels were read from the image.",))
 
 
 def _checked(own: Outlined, network: Outlined, mask_grid: Grid, *, trust_names: bool) -> Outlined:

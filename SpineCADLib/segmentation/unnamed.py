@@ -51,7 +51,7 @@ def name_bodies(outlines: Outlines) -> Outlines:
     for value, name in enumerate(bodies, 1):
         places = np.argwhere(territory == value)
         points = body_points(edge_points(seeds == value, np.ones(2)), downs[name])
-        territory[*places[~in_front_of_wall(points, places.astype(float))].T] = 0
+        territory[*places[~in_front_of_wall(points, downs[name], places.astype(float))].T] = 0
     territory = territory[np.ix_(*map(nearest_pixels, grid.shape[1:], shape))]
     named = np.where(territory > 0, territory + len(outlines.names), 0).astype(np.uint8)
     labels = np.where(outlines.mask(anatomy.UNNAMED_BODIES), named, outlines.labels)

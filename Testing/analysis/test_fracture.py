@@ -115,3 +115,8 @@ def test_a_burst_body_that_is_bridged_to_its_neighbour_does_not_fracture_the_res
     rows = {row.level: row.vcf_class for row in SpineCADLib.analyze(t2=data / "spider/images/241_t2.nrrd").vertebrae}
     assert rows["L1"] != "normal"
     assert [rows[level] for level in ("L2", "L3", "L4", "L5")] == ["normal"] * 4
+
+
+def test_one_low_wall_with_a_whole_middle_is_doubted_but_is_no_fracture():
+    row = judged(known_spine(L2={"heights": (20, 25.5, 27)}))[0]["L2"]
+    assert (row.vcf_class, row.doubtful) == ("normal", True)
