@@ -16,8 +16,8 @@ GENANT_LOSSES = (0.20, 0.25, 0.40)
 """The least loss of height for grades 1, 2 and 3."""
 MEASURING_ERROR = 0.035
 _NEIGHBOURS = 4
-_CORNER_ALLOWANCE = 0.08
-"""A wedge lowers the middle by half as much as its thin end. Much more loss at one end is a blunt corner."""
+_CORNER_ALLOWANCE = 0.07
+"""A wedge lowers the middle by half as much as its thin end. Beyond that, this much may be a blunt corner."""
 _LOW_SPINE = 0.76
 """Of the height that the bodies' depth foretells."""
 
@@ -64,7 +64,7 @@ def measure_deformities(spine: Spine) -> dict[str, Deformity]:
         others = np.argsort(np.linalg.norm(places - places[index], axis=1), kind="stable")[1 : _NEIGHBOURS + 1]
         measured = 1 - sizes[index] / _expected_sizes(sizes[index], sizes[others], depths[index])
         unsure = len(others) < 2 or np.median(_walls(sizes[others]) / depths[others]) < _LOW_SPINE
-        losses = np.minimum(measured, 2 * max(measured[1], 0) + _CORNER_ALLOWANCE)
+        losses = measured - np.clip(measured - 2 * max(measured[1], 0) - _CORNER_ALLOWANCE, 0, _CORNER_ALLOWANCE)
         front, middle, back = losses
         shape: Literal["wedge", "biconcave", "crush"] = "wedge" if front >= middle else "biconcave"
         if back >= max(GENANT_LOSSES[0], 0.7 * losses.max()) or back >= losses.max():

@@ -118,5 +118,5 @@ def test_a_burst_body_that_is_bridged_to_its_neighbour_does_not_fracture_the_res
 
 
 def test_one_low_wall_with_a_whole_middle_is_doubted_but_is_no_fracture():
-    row = judged(known_spine(L2={"heights": (20, 25.5, 27)}))[0]["L2"]
+    row = judged(known_spine(L2={"heights": (20.3, 25.5, 27)}))[0]["L2"]
     assert (row.vcf_class, row.doubtful) == ("normal", True)

@@ -4,6 +4,7 @@ import logging
 
 import mahotas
 import numpy as np
+import pytest
 import SimpleITK as sitk
 
 
@@ -17,7 +18,7 @@ def mahotas_haralick(levels, mask, **options):
 
 def pyradiomics_features(levels, mask, spacing=(1, 1, 1), **families):
     """`families` name the features to compute, like glcm=["MCC"]. An empty list is the whole family."""
-    import radiomics
+    radiomics = pytest.importorskip("radiomics")
     from radiomics.featureextractor import RadiomicsFeatureExtractor
 
     radiomics.setVerbosity(logging.ERROR)

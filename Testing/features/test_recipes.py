@@ -133,6 +133,7 @@ def test_t2_features_are_read_from_the_t2():
 
 
 def test_the_ibsi_set_equals_pyradiomics_own_extractor():
+    pytest.importorskip("radiomics")
     views = views_of(known_spine(image=True))
     found = body_features(views, "ibsi")
     families = {name: [] for name in ("shape2D", "firstorder", "glcm", "glrlm", "glszm", "gldm", "ngtdm")}

@@ -1,4 +1,5 @@
 import json
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -87,7 +88,8 @@ def test_dicom_with_only_fractured_bodies_and_a_workbook_trains(spinecad, tmp_pa
     rows = read_table(cohort)[:PATIENTS]
     write_table(cohort, rows[0], *(row.values() for row in rows))
     model = tmp_path / "cause.json"
-    arguments = "train", "vcf", cohort, "--labels", labels, "--out", model, "--features", "3d,ibsi"
+    sets = "3d,ibsi" if find_spec("radiomics") else "3d"
+    arguments = "train", "vcf", cohort, "--labels", labels, "--out", model, "--features", sets
     printed = spinecad(*arguments)
     assert "match no case of the cohort: 2 (p14, p15)" in printed
     assert "the class normal has 0 patients" in printed
