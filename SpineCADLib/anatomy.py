@@ -14,6 +14,8 @@ SACRUM = "S1"
 CANAL = "canal"
 UNNAMED_BODIES = "vertebrae"
 UNNAMED_DISCS = "discs"
+USUAL_DEPTH_MM = 34.0
+"""Of a lumbar body or disc, from front to back."""
 
 SNOMED = {
     "T11": ("12989004", "T11 vertebra"),
@@ -56,6 +58,10 @@ def is_disc(name: str) -> bool:
     return tuple(name.split("-")) in _NEIGHBOURS
 
 
+def is_level(name: str) -> bool:
+    return is_body(name) or is_disc(name)
+
+
 def disc_between(upper: str, lower: str) -> str:
     return f"{upper}-{lower}"
 
@@ -96,7 +102,7 @@ def snomed_code(name: str) -> tuple[str, str]:
 
 def colour(name: str) -> tuple[float, float, float]:
     """Red, green and blue from 0 to 1: warm bodies, cool discs, and neighbours told apart."""
-    if not (is_body(name) or is_disc(name)):
+    if not is_level(name):
         return (0.62, 0.55, 0.92)
     step = BODIES.index(name.split("-")[0]) % 3
     return colorsys.hsv_to_rgb(0.07 + 0.04 * step if is_body(name) else 0.42 + 0.07 * step, 0.55, 0.95)

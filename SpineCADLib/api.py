@@ -30,14 +30,15 @@ def analyze(
 
     Raises `InputError`, with a message for the user, when the input can't be read or doesn't show a lumbar spine.
     """
-    loaded = [load_model(model) for model in _listed(models)]
+    model_files = [models] if isinstance(models, File) else list(models)
+    loaded = [load_model(model) for model in model_files]
     files = case_from_options(
         path,
         t1=t1,
         t2=t2,
         segmentation=segmentation,
-        landmarks=_listed(landmarks),
-        series=[series] if isinstance(series, str) else series,
+        landmarks=landmarks,
+        series=series,
         scheme=scheme,
         lowest_level=lowest_level,
         pixel_size=pixel_size,
@@ -47,9 +48,5 @@ def analyze(
     if out is not None:
         from SpineCADLib.report.outputs import write_outputs
 
-        write_outputs(findings, Path(out), files, map(str, _listed(models)))
+        write_outputs(findings, Path(out), files, map(str, model_files))
     return findings
-
-
-def _listed(files: File | Sequence[File]) -> list[File]:
-    return [files] if isinstance(files, File) else list(files)

@@ -99,6 +99,11 @@ def downward(backward: Points) -> Points:
     return np.array([backward[1], -backward[0]])
 
 
+def axes_along(down: Points) -> Points:
+    """(2, 2): an in-plane direction towards the feet, and the one towards the back that is square to it."""
+    return np.array([down, (-down[1], down[0])])
+
+
 def polygon_mask(corners: Points, shape: tuple[int, ...]) -> tuple[tuple[slice, ...], Mask]:
     """The pixels whose centres lie in a polygon of (row, column) indices: a box of the image, and the mask in it."""
     start = np.clip(np.ceil(corners.min(axis=0)), 0, shape).astype(int)

@@ -12,12 +12,12 @@ from SpineCADLib.features.roi import DiscFrame
 from SpineCADLib.geometry import Points, unit
 from SpineCADLib.segmentation.corners import body_points, disc_points
 from SpineCADLib.segmentation.derivation import body_edge
+from SpineCADLib.segmentation.network import slice_step
 from SpineCADLib.values.landmarks import LOWER_ENDPLATE, UPPER_ENDPLATE, disc_list
 from SpineCADLib.values.spine import Spine
 
 SIDE_REACH_MM = 10.0
 """Far enough for the subarticular zone. Further out the pedicles begin, which the networks were not taught."""
-_LEAST_STEP_MM = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ def _slices(spine: Spine, disc: str, points_beside: Callable[[str, int], Points 
     bodies = anatomy.bodies_beside(disc)
     rim = spine.points(disc_list(disc)) if disc_list(disc) in spine.landmarks else None
     slices = [DiscSlice.measured(midline, 0, spine.points(bodies[0]), spine.points(bodies[1]), rim)]
-    step = 1 if slice_mm >= _LEAST_STEP_MM else max(1, int(4 / slice_mm + 0.01))
+    step = slice_step(spine.grid)
     reach = int(SIDE_REACH_MM / slice_mm / step + 0.01) * step
     for index in range(max(midline - reach, midline % step), min(midline + reach + 1, spine.grid.shape[0]), step):
         if index == midline or (spine.scan and index in spine.scan.missing_slices):

@@ -23,10 +23,9 @@ def judge_vertebrae(views: Views, models: Sequence[Model]) -> tuple[list[Vertebr
     spine = views.primary
     deformities = measure_deformities(spine)
     marrow = read_marrow(views.t1, [body for body, each in deformities.items() if each.genant]) if views.t1 else {}
-    in_view = [body for body in spine.bodies if body != anatomy.SACRUM and body not in spine.faults]
     rows, markers = [], []
     for body in anatomy.head_to_foot(
-        {*anatomy.LUMBAR_BODIES, *in_view, *(b for b in spine.bodies if b in ("T12", "L6"))}
+        {*anatomy.LUMBAR_BODIES, *deformities, *(b for b in spine.bodies if b in ("T12", "L6"))}
     ):
         try:
             spine.require(body)

@@ -4,7 +4,6 @@ Either way a thread hands each case to a child process and waits, so crashes and
 """
 
 import logging
-import os
 import pickle
 import sys
 import threading
@@ -19,6 +18,7 @@ from typing import Any, Generic, TypeVar
 from SpineCADLib.cohort import DEFAULT_TIMEOUT_S
 from SpineCADLib.cohort.child import Child, ChildCrashedError, Reply
 from SpineCADLib.errors import InputError, MissingPackageError
+from SpineCADLib.segmentation.runtime import set_threads, usable_cores
 
 _CLUSTER_BACKLOG = 1000
 
@@ -65,13 +65,7 @@ def run_each(
                 yield Outcome(running.pop(future), *_reply(future))
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _single_threaded(work: Callable[[CaseLike], Any], case: CaseLike) -> Any:
-    from SpineCADLib.segmentation.runtime import set_threads
-
     set_threads(1)
     return work(case)
 

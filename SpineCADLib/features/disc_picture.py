@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from SpineCADLib.anatomy import USUAL_DEPTH_MM
 from SpineCADLib.features.roi import DiscFrame
 from SpineCADLib.geometry import Points
 
 SHAPE = (48, 80)
 ORIGIN = (23.5, 51.5)
 STEP_MM = 0.8
-_USUAL_DEPTH_MM = 34.0
 
 
 def offsets_mm(shape: tuple[int, int], origin: tuple[float, float]) -> Points:
@@ -25,7 +25,7 @@ def cut_out(
     image: NDArray[np.float32], spacing: Points, frame: DiscFrame, depth_mm: float, offsets: Points = _OFFSETS
 ) -> NDArray[np.float32]:
     """Resample a slice round a disc. `depth_mm` is the usual depth of this patient's discs."""
-    places = (frame.origin + offsets @ frame.axes * (depth_mm / _USUAL_DEPTH_MM)) / spacing
+    places = (frame.origin + offsets @ frame.axes * (depth_mm / USUAL_DEPTH_MM)) / spacing
     start = np.clip(places.min(axis=(0, 1)) - 4, 0, np.array(image.shape) - 1).astype(int)
     stop = np.maximum(places.max(axis=(0, 1)).astype(int) + 6, start + 1)
     part = image[start[0] : stop[0], start[1] : stop[1]].astype(np.float32)

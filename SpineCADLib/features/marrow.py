@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from SpineCADLib import anatomy
 from SpineCADLib.features.roi import disc_polygon
-from SpineCADLib.geometry import Points, polygon_mask, unit
+from SpineCADLib.geometry import Points, axes_along, polygon_mask, unit
 from SpineCADLib.values.landmarks import BACK_WALL
 from SpineCADLib.values.spine import Spine
 
@@ -57,7 +57,7 @@ def fluid_signal(spine: Spine, body: str) -> Sample | None:
     """The darkest 3 x 10 mm strip of the canal behind a body: on T1, the one with the fewest nerve roots."""
     wall = spine.points(body)[BACK_WALL]
     down = unit(wall[-1] - wall[0])
-    axes = np.array([down, (-down[1], down[0])])
+    axes = axes_along(down)
     strip = wall[[0, -1]].mean(axis=0) + np.array([(-5, -1.5), (-5, 1.5), (5, 1.5), (5, -1.5)]) @ axes
     index, spacing = spine.slice_of(body), spine.grid.spacing[1:]
     canal = spine.outlines.mask(anatomy.CANAL, index)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from SpineCADLib.features.roi import DiscFrame, wall_axes
-from SpineCADLib.geometry import Mask, Points, unit
+from SpineCADLib.geometry import Mask, Points, axes_along, unit
 from SpineCADLib.values.landmarks import BACK_WALL, BOTTOM_BACK, LOWER_ENDPLATE, TOP_BACK, UPPER_ENDPLATE
 
 UNGRADED_SLIP_MM = (-5.0, 3.0)
@@ -41,7 +41,7 @@ def wall_convexity(body: Points) -> Measure:
     """How far the back wall bows behind the line between its corners."""
     top, middle, bottom = _ENDS_AND_MIDDLE @ body[BACK_WALL]
     down = unit(bottom - top)
-    back = np.array([-down[1], down[0]])
+    back = axes_along(down)[1]
     bow = float((middle - top) @ back)
     return Measure(bow, np.array([[top, bottom], [middle - bow * back, middle]]))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from SpineCADLib import anatomy
-from SpineCADLib.geometry import Points, downward, unit
+from SpineCADLib.geometry import Points, axes_along, downward, unit
 from SpineCADLib.values.landmarks import (
     BOTTOM_BACK,
     BOTTOM_FRONT,
@@ -55,7 +55,7 @@ class DiscFrame:
 def wall_axes(upper: Points, lower: Points) -> Points:
     """(2, 2): down along the back walls of two bodies, and back from them. A tilted endplate doesn't skew these."""
     down = unit(unit(upper[BOTTOM_BACK] - upper[TOP_BACK]) + unit(lower[BOTTOM_BACK] - lower[TOP_BACK]))
-    return np.array([down, (-down[1], down[0])])
+    return axes_along(down)
 
 
 def disc_polygon(upper: Points, lower: Points, rim: Points | None = None) -> Points:

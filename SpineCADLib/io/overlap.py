@@ -27,10 +27,8 @@ def require_overlap(inputs: Inputs, segmentation: object = "The segmentation") -
 def _require_outlines_inside(outlines: Outlines, scans: list[Grid], source: object) -> None:
     if any(grid.matches(outlines.grid) or outlines.on(grid).labels.any() for grid in scans):
         return
-    edges = np.array([[(axis.start, axis.stop) for axis in box] for box in outlines.boxes.values()]) - 0.5
-    corners = np.stack(np.meshgrid(*zip(edges[..., 0].min(0), edges[..., 1].max(0), strict=True)), -1).reshape(-1, 3)
     raise InputError(
-        f"{source} lies outside the image. It covers {_extent(outlines.grid.to_patient(corners))}; the image covers "
+        f"{source} lies outside the image. It covers {_extent(outlines.corners())}; the image covers "
         f"{_extent(scans[0].bounds())}. Check that it belongs to this scan and that its header was kept."
     )
 

@@ -15,11 +15,12 @@ from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.learning.choices import CLASSES, TASKS
 from SpineCADLib.learning.model import Fit, Model, Part, Variant
 from SpineCADLib.learning.predictors import Predictor
+from SpineCADLib.segmentation.runtime import MODELS
 
 FORMAT = "spinecad-model"
 FORMAT_VERSION = 1
 LARGEST_MB = 100
-SHIPPED = {"koh": Path(SpineCADLib.__file__).parent / "models" / "koh.json"}
+SHIPPED = {"koh": MODELS / "koh.json"}
 
 
 def load_model(name_or_path: str | Path) -> Model:

@@ -25,13 +25,11 @@ def _environment() -> "jinja2.Environment":
     )
 
 
-def render(template_name: str, **values: object) -> str:
-    """Templates extend `base.html`, and fill its blocks `title`, `style` and `body`."""
-    return _environment().get_template(template_name).render(values, version=__version__)
-
-
 def write_page(path: Path, template_name: str, **values: object) -> None:
-    """Render straight into a file, so that a long page is never held in memory."""
+    """Render straight into a file, so that a long page is never held in memory.
+
+    Templates extend `base.html`, and fill its blocks `title`, `style` and `body`.
+    """
     page = _environment().get_template(template_name).stream(values, version=__version__)
     with path.open("wb") as file:
         page.dump(file, "utf-8", "backslashreplace")

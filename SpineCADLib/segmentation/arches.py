@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from SpineCADLib import anatomy
-from SpineCADLib.geometry import Mask, Points, unit
+from SpineCADLib.geometry import Mask, Points, axes_along, unit
 from SpineCADLib.segmentation.corners import body_points, edge_points
 from SpineCADLib.segmentation.derivation import down_directions
 from SpineCADLib.values.landmarks import BACK_WALL, TOP_FRONT
@@ -48,7 +48,7 @@ def in_front_of_wall(points: Points, down: Points, places: Points) -> Mask:
     wall = points[BACK_WALL]
     # A pedicle can draw a corner away, and a wall that askew would cut through the body.
     down = along if (along := unit(wall[-1] - wall[0])) @ down > 0.85 else down
-    back = np.array([-down[1], down[0]])
+    back = axes_along(down)[1]
     back *= np.sign((wall[0] - points[TOP_FRONT]) @ back)
     return places @ back <= (wall @ back).max() + _WALL_MARGIN_MM
 

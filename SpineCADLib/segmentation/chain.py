@@ -1,5 +1,6 @@
 """Pick the column of vertebral bodies out of a midline map of tissues."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -40,6 +41,15 @@ def find_chain(tissue: NDArray[np.float32], *, may_be_merged: bool = True) -> li
         whole = np.array([len(piece) for piece in path]) > 0.75 * np.median([len(piece) for piece in path])
         skipped = np.maximum(skipped, (gaps > max(_OUTSIZE_DISC_MM, 2 * np.median(gaps))) & whole[1:] & whole[:-1])
     return [Link(piece, int(step)) for piece, step in zip(path, np.cumsum([0, *(1 + skipped)]), strict=False)]
+
+
+def nearest_links(links: Iterable[Link], shape: tuple[int, ...]) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
+    """For each pixel of the map, the nearest body, counted from 1, and the distance to it."""
+    seeds = np.zeros(shape, np.uint8)
+    for value, link in enumerate(links, 1):
+        seeds[*link.pixels.T] = value
+    distance, nearest = ndimage.distance_transform_edt(seeds == 0, return_indices=True)
+    return seeds[*nearest], distance
 
 
 def _pieces(tissue: NDArray[np.float32]) -> list[NDArray[np.intp]]:

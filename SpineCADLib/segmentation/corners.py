@@ -3,7 +3,7 @@
 import numpy as np
 
 from SpineCADLib.features.roi import DiscFrame, wall_axes
-from SpineCADLib.geometry import Mask, Points, unit
+from SpineCADLib.geometry import Mask, Points, axes_along, unit
 from SpineCADLib.values.landmarks import BOTTOM_BACK, DERIVED_DISC_POINTS, TOP_BACK
 
 _ROUNDING_MM = 0.7
@@ -45,7 +45,7 @@ def find_corners(edge: Points, down: Points, anchors: Points | None = None) -> P
 
     A corner that is blunt or spurred is drawn towards its row of `anchors`, unless that is NaN.
     """
-    local = edge @ np.array([down, (-down[1], down[0])]).T
+    local = edge @ axes_along(down).T
     local /= local.std(axis=0) + 1e-9
     corners = _spread(edge[(local @ np.array([(-1, 1, 1, -1), (-1, -1, 1, 1)])).argmax(axis=0)], edge, np.zeros(4))
     if anchors is None:

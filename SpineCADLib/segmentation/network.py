@@ -35,6 +35,11 @@ class TissueMaps:
     """(slice, rank, row / 4, column / 4): S1, L5 ... L1, higher, and mirrored."""
 
 
+def slice_step(grid: Grid) -> int:
+    """Every how many slices are looked at, since thin ones would say the same thing several times."""
+    return max(1, int(SLICE_STEP_MM / grid.spacing[0] + 0.01))
+
+
 def millimetre_shape(shape: tuple[int, ...], spacing: NDArray[np.float64]) -> tuple[int, int]:
     return max(1, round(shape[1] * spacing[1])), max(1, round(shape[2] * spacing[2]))
 
@@ -63,7 +68,7 @@ def map_tissues(scan: Scan) -> TissueMaps:
     """Find the spine on whole slices, from the middle outwards, and then look only at its band of columns."""
     grid = scan.grid
     shape = millimetre_shape(grid.shape, grid.spacing)
-    step = max(1, int(SLICE_STEP_MM / grid.spacing[0] + 0.01))
+    step = slice_step(grid)
     candidates = np.setdiff1d(np.arange(grid.shape[0] // 2 % step, grid.shape[0], step), scan.missing_slices)
     if len(candidates) <= 1:
         only = candidates[0] if len(candidates) else grid.shape[0] // 2

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from SpineCADLib import anatomy
 from SpineCADLib.geometry import Grid, Mask, unit
-from SpineCADLib.segmentation.chain import Link
+from SpineCADLib.segmentation.chain import Link, nearest_links
 from SpineCADLib.segmentation.derivation import without_specks
 from SpineCADLib.segmentation.network import BODY, CANAL, DISC, TissueMaps, millimetre_shape, nearest_pixels, resized
 from SpineCADLib.values.outlines import Outlines
@@ -47,11 +47,7 @@ def paint(maps: TissueMaps, midline: NDArray[np.intp], bodies: dict[str, Link], 
 def _territories(bodies: dict[str, Link], shape: tuple[int, ...]) -> tuple[tuple[str, ...], NDArray[np.uint8]]:
     """The names, and (3, row, column) the label that a body, disc or canal pixel would get at each place."""
     names, links = list(bodies), list(bodies.values())
-    seeds = np.zeros(shape, np.uint8)
-    for value, link in enumerate(links, 1):
-        seeds[*link.pixels.T] = value
-    distance, nearest_pixel = ndimage.distance_transform_edt(seeds == 0, return_indices=True)
-    nearest = seeds[*nearest_pixel]
+    nearest, distance = nearest_links(links, shape)
     centres = [link.pixels.mean(axis=0) for link in links]
     discs, behind = np.zeros(shape, np.uint8), np.zeros(shape, bool)
     for index, (name, centre) in enumerate(zip(bodies, centres, strict=True)):

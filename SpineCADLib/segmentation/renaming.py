@@ -41,9 +41,6 @@ def _order(names: Sequence[str]) -> list[str]:
 
 def _changes(names: Sequence[str], bodies: dict[str, str]) -> dict[str, str | None]:
     """The new name of each body and disc, given those of the bodies."""
-    moved = {name: "-".join(bodies.get(body, "") for body in name.split("-")) for name in names if _is_level(name)}
-    return {old: new if _is_level(new) else None for old, new in moved.items()}
-
-
-def _is_level(name: str) -> bool:
-    return anatomy.is_body(name) or anatomy.is_disc(name)
+    levels = filter(anatomy.is_level, names)
+    moved = {name: "-".join(bodies.get(body, "") for body in name.split("-")) for name in levels}
+    return {old: new if anatomy.is_level(new) else None for old, new in moved.items()}

@@ -14,8 +14,12 @@ from SpineCADLib.errors import MissingPackageError
 
 MODELS = Path(__file__).parents[1] / "models"
 
-_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_threads = min(_cores, 4)  # the networks are too small to gain from more
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+_threads = min(usable_cores(), 4)  # the networks are too small to gain from more
 
 
 def set_threads(count: int) -> None:

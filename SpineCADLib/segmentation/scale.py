@@ -6,13 +6,13 @@ import numpy as np
 from scipy import ndimage
 
 from SpineCADLib import anatomy
+from SpineCADLib.anatomy import USUAL_DEPTH_MM
 from SpineCADLib.features.morphometry import body_depth
 from SpineCADLib.segmentation.chain import find_chain
 from SpineCADLib.segmentation.network import BODY, predict, resized
 from SpineCADLib.values.inputs import Inputs
 from SpineCADLib.values.study import Scan, Study
 
-_USUAL_DEPTH_MM = 34.0
 _VIEW_HEIGHTS_MM = (200, 290, 420)
 
 
@@ -31,7 +31,7 @@ def with_estimated_scale(inputs: Inputs) -> Inputs:
         parts, count = ndimage.label(np.any([outlines.mask(name).any(axis=0) for name in names], axis=0))
         pieces = sorted((np.argwhere(parts == part) for part in range(1, min(count, 200) + 1)), key=len)
         depths = [_depth(piece) for piece in pieces if len(piece) > 0.3 * len(pieces[-1])]
-    scale = _USUAL_DEPTH_MM / float(np.median(depths)) if depths else _scale_from_image(scan) if scan else 1.0
+    scale = USUAL_DEPTH_MM / float(np.median(depths)) if depths else _scale_from_image(scan) if scan else 1.0
     scans = {
         name: each and replace(each, grid=replace(each.grid, scale=scale)) for name, each in vars(inputs.study).items()
     }
@@ -53,5 +53,5 @@ def _scale_from_image(scan: Scan) -> float:
         chain = find_chain(tissue)
         sureness = sum(float(tissue[BODY][*link.pixels.T].mean()) ** 8 for link in chain)
         if sureness > best:
-            best, scale = sureness, trial * _USUAL_DEPTH_MM / float(np.median([_depth(link.pixels) for link in chain]))
+            best, scale = sureness, trial * USUAL_DEPTH_MM / float(np.median([_depth(link.pixels) for link in chain]))
     return float(np.clip(scale, 100 / len(image), 700 / len(image)))

@@ -43,8 +43,8 @@ def settle_outlines(inputs: Inputs, scan: Scan | None, *, complete: bool) -> Out
     has_levels = bool(inputs.outlines.bodies) or anatomy.UNNAMED_BODIES not in inputs.outlines
     own = _bodies(inputs.outlines, has_levels)
     own = replace(own, outlines=own.outlines.on(scan.grid)) if scan else own
-    network = None
-    if scan and complete and runtime.is_installed():
+    network, may_look = None, complete and runtime.is_installed()
+    if scan and may_look:
         try:
             network = outline_scan(scan, None if own.outlines.bodies else stated, companion)
         except NoSpineError:
@@ -61,7 +61,7 @@ def settle_outlines(inputs: Inputs, scan: Scan | None, *, complete: bool) -> Out
     if network:
         own = _checked(own, network, inputs.outlines.grid, trust_names=bool(stated))
         own = own if has_points else _with_the_rest(own, network)
-    elif scan and complete and runtime.is_installed():
+    elif scan and may_look:
         own = replace(own, naming_doubt=_NO_SPINE)
     if anatomy.UNNAMED_DISCS in own.outlines:
         own = replace(own, outlines=name_discs(own.outlines))

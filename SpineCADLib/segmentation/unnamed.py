@@ -4,7 +4,6 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from SpineCADLib import anatomy
 from SpineCADLib.errors import InputError
@@ -12,7 +11,7 @@ from SpineCADLib.features.roi import DiscFrame
 from SpineCADLib.geometry import unit
 from SpineCADLib.segmentation.arches import in_front_of_wall
 from SpineCADLib.segmentation.automatic import along_midline
-from SpineCADLib.segmentation.chain import find_chain
+from SpineCADLib.segmentation.chain import find_chain, nearest_links
 from SpineCADLib.segmentation.corners import body_points, edge_points
 from SpineCADLib.segmentation.derivation import derive_landmarks, down_directions
 from SpineCADLib.segmentation.midline import midline_by_row
@@ -42,15 +41,12 @@ def name_bodies(outlines: Outlines) -> Outlines:
         bodies = level_names(chain, 0 if len(chain) > 1 and _tapers(chain[0].pixels, chain[1].pixels) else 1)
     if not bodies:
         raise InputError("The segmentation has no region as large as a vertebral body.")
-    seeds = np.zeros(shape, np.uint8)
-    for value, link in enumerate(bodies.values(), 1):
-        seeds[*link.pixels.T] = value
-    distance, nearest = ndimage.distance_transform_edt(seeds == 0, return_indices=True)
-    territory = seeds[*nearest] * (distance <= _BODY_REACH_MM)
+    nearest, distance = nearest_links(bodies.values(), shape)
+    territory = nearest * (distance <= _BODY_REACH_MM)
     downs = down_directions({name: link.pixels.mean(axis=0) for name, link in reversed(bodies.items())})
     for value, name in enumerate(bodies, 1):
         places = np.argwhere(territory == value)
-        points = body_points(edge_points(seeds == value, np.ones(2)), downs[name])
+        points = body_points(edge_points((nearest == value) & (distance == 0), np.ones(2)), downs[name])
         territory[*places[~in_front_of_wall(points, downs[name], places.astype(float))].T] = 0
     territory = territory[np.ix_(*map(nearest_pixels, grid.shape[1:], shape))]
     named = np.where(territory > 0, territory + len(outlines.names), 0).astype(np.uint8)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from SpineCADLib import anatomy
-from SpineCADLib.geometry import Grid, Mask
+from SpineCADLib.geometry import Grid, Mask, Points
 
 Box = tuple[slice, ...]
 
@@ -63,6 +63,12 @@ class Outlines:
         """One region, in the whole stack or in `labels[where]`. It is empty for a name that isn't there."""
         return self.labels[where] == (self.names.index(name) + 1 if name in self.names else -1)
 
+    def corners(self) -> Points:
+        """(8, 3) in LPS: those of the box round all the regions, of which there must be one."""
+        edges = np.array([[(axis.start - 0.5, axis.stop - 0.5) for axis in box] for box in self.boxes.values()])
+        corners = np.stack(np.meshgrid(*zip(edges[..., 0].min(0), edges[..., 1].max(0), strict=True)), -1)
+        return self.grid.to_patient(corners.reshape(-1, 3))
+
     def renamed(self, changes: Mapping[str, str | None]) -> "Outlines":
         """Give regions new names. None drops a region, and regions of one name merge."""
         wanted = [changes.get(name, name) for name in self.names]
@@ -84,9 +90,7 @@ class Outlines:
             return same
         labels = np.zeros(grid.shape, np.uint8)
         if self.boxes:
-            edges = np.array([[(axis.start - 0.5, axis.stop - 0.5) for axis in box] for box in self.boxes.values()])
-            corners = np.stack(np.meshgrid(*zip(edges[..., 0].min(0), edges[..., 1].max(0), strict=True)), -1)
-            reach = grid.to_index(self.grid.to_patient(corners.reshape(-1, 3)))
+            reach = grid.to_index(self.corners())
             start = np.clip(np.floor(reach.min(0)).astype(int), 0, grid.shape)
             stop = np.clip(np.ceil(reach.max(0)).astype(int) + 1, 0, grid.shape)
             mapping = grid.index_map(self.grid)
