@@ -29,10 +29,13 @@ def share(patients: Sequence[str], hits: ArrayLike) -> str:
     return f"{with_interval(np.mean, patients, hits, form='.1%')}, {int(np.sum(hits))} of {np.size(hits)}"
 
 
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in (header, ["---"] * len(header), *rows))
+
+
 def write_table(card: str, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Replace the table that follows the line `<!-- name -->` in a card."""
-    lines = [header, ["---"] * len(header), *rows]
-    table = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+    table = markdown_table(header, rows) + "\n"
     path = MODELS / card
     text, count = re.subn(rf"(<!-- {name} -->\n)(\|.*\n)*", lambda found: found[1] + table, path.read_text("utf-8"))
     if count != 1:

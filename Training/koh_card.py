@@ -1,6 +1,6 @@
 """The figures in the card of Koh's model."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from SpineCADLib.learning.model_file import SHIPPED
 from SpineCADLib.learning.validation import HeldOut
 from SpineCADLib.segmentation import runtime
 from SpineCADLib.studies.study_report import display_name
+from Training.cards import markdown_table
 from Training.datasets import is_held_out
 
 CARD = SHIPPED["koh"].with_suffix(".md")
@@ -33,15 +34,15 @@ def rewrite(
         f"`{runtime.describe('outlines.onnx')}`. A probability of {weights[0] / weights.sum():.3f} "
         "or more reads as herniation.",
         "### The shipped model, on the network's outlines of the T2",
-        _table(
+        markdown_table(
             ("Patients", "Herniated", "AUROC", "The level alone", *_AT_THRESHOLD_HEADERS), _headline(usual, baseline)
         ),
         "### Per level, both sources",
-        _table(("Level", "Herniated", "AUROC", *_AT_THRESHOLD_HEADERS), _per_level(usual)),
+        markdown_table(("Level", "Herniated", "AUROC", *_AT_THRESHOLD_HEADERS), _per_level(usual)),
         "### Calibration, both sources",
-        _table(("Probability", "Discs", "Mean probability", "Share herniated"), _calibration(usual)),
+        markdown_table(("Probability", "Discs", "Mean probability", "Share herniated"), _calibration(usual)),
         "### By kind of input",
-        _table(
+        markdown_table(
             (
                 "Input",
                 "Sudirman AUROC",
@@ -55,7 +56,7 @@ def rewrite(
         ),
         "### Koh's classifiers on his 27 shares",
         "On the network's outlines of the T2, for the discs whose canal it outlined.",
-        _table(
+        markdown_table(
             ("Classifier", "Sudirman AUROC", "SPIDER AUROC", *_AT_THRESHOLD_HEADERS),
             ([_describe(method), *_areas(each), *_figures(each, *_AT_THRESHOLD)] for method, each in compared.items()),
         ),
@@ -121,7 +122,3 @@ def _herniated(held_out: HeldOut) -> str:
 
 def _describe(method: Method) -> str:
     return f"{display_name(method.classifier)}, {'one for all levels' if method.pooled else 'one for each level'}"
-
-
-def _table(header: tuple[str, ...], rows: Iterable[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows))
