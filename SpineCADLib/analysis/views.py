@@ -1,5 +1,6 @@
 """Find the spine on each scan of a case."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -62,13 +63,10 @@ def relocate(views: Views, outlines: Outlines, landmarks: Landmarks) -> Views:
     renamed = outlines.bodies != before.outlines.bodies
     outlined = Outlined(outlines.on(before.grid), naming_doubt="" if renamed else before.naming_doubt)
     primary = assemble(before.scan, outlined, landmarks)
-    untouched = {
-        body: doubt
-        for old, doubt in before.doubts.items()
-        for body in primary.bodies
-        if old in before.bodies and np.allclose(primary.points(body), before.points(old), atol=0.01)
-    }
-    primary = replace(primary, doubts={**untouched, **primary.doubts})
+    if cropped := _untouched(before, primary, before.cropped):
+        primary = assemble(before.scan, replace(outlined, cropped=tuple(cropped)), landmarks)
+    doubts = {body: before.doubts[old] for body, old in _untouched(before, primary, before.doubts).items()}
+    primary = replace(primary, doubts={**doubts, **primary.doubts})
 
     def follow(spine: Spine | None) -> Spine | None:
         if spine is None or spine.scan is None or spine is before:
@@ -76,6 +74,16 @@ def relocate(views: Views, outlines: Outlines, landmarks: Landmarks) -> Views:
         return _shared(primary, spine.scan) if views.aligned else _named_like(primary, views.as_counted or spine)
 
     return replace(views, primary=primary, t1=follow(views.t1), t2=follow(views.t2))
+
+
+def _untouched(before: Spine, after: Spine, levels: Iterable[str]) -> dict[str, str]:
+    """The bodies among `levels` whose points an edit has left in place: the old name by the new."""
+    return {
+        body: old
+        for old in levels
+        for body in after.bodies
+        if old in before.bodies and np.allclose(after.points(body), before.points(old), atol=0.01)
+    }
 
 
 def _on_scan(inputs: Inputs, scan: Scan | None, complete: bool) -> Views:

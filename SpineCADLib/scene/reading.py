@@ -167,6 +167,7 @@ class Reading:
             "models": findings.views.models,
             "doubts": dict(spine.doubts),
             "naming_doubt": spine.naming_doubt,
+            "cropped": spine.cropped,
         }
         self._store(_with_verdicts(result, verdicts))
         self.record["state"] = self._findings_state = self._state()
@@ -184,7 +185,12 @@ class Reading:
             study, own = volumes.study_of(self.record.choices), points.own_points(self.record.points, frame)
             inputs = Inputs("", study, self._outlines.whole(frame), own, notes=tuple(context["input_notes"]))
             found = locate(inputs, complete=False)
-            primary = replace(found.primary, doubts=context["doubts"], naming_doubt=context["naming_doubt"])
+            primary = replace(
+                found.primary,
+                doubts=context["doubts"],
+                naming_doubt=context["naming_doubt"],
+                cropped=tuple(context["cropped"]),
+            )
             spines = {name: primary for name in ("primary", "t1", "t2") if getattr(found, name) is found.primary}
             notes = _with_present_alignment(context["notes"], found.notes)
             found = replace(found, notes=notes, models=tuple(context["models"]), **spines)  # type: ignore[arg-type]

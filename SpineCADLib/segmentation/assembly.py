@@ -22,11 +22,13 @@ def assemble(scan: Scan | None, outlined: Outlined, own: Landmarks) -> Spine:
     refuse_if_mirrored(spine)
     faults, miscounted = find_faults(spine)
     doubts, naming_doubt = find_doubts(spine)
+    cropped = {body: f"{body} is cut off by the edge of the segmentation" for body in outlined.cropped}
     return replace(
         spine,
-        faults={**_unplaced(own, landmarks), **outlined.faults, **faults},
+        faults={**_unplaced(own, landmarks), **cropped, **faults},
         doubts={**outlined.doubts, **doubts},
         naming_doubt=miscounted or naming_doubt or outlined.naming_doubt,
+        cropped=outlined.cropped,
     )
 
 

@@ -102,12 +102,12 @@ def _checked(own: Outlined, network: Outlined, mask_grid: Grid, *, trust_names: 
     # The network's own outlines, given back, keep the doubts that it had.
     same = [body for body in matches if min(areas[body]) > 0.999]
     doubts = {body: network.doubts[matches[body]] for body in same if matches[body] in network.doubts}
-    faults = {}
+    cropped = []
     for body in (body for body, (_, covered) in areas.items() if covered < _LEAST_COVER and body != anatomy.SACRUM):
         voxels = np.argwhere(network.outlines.mask(matches[body]))
         indices = mask_grid.to_index(network.outlines.grid.to_patient(voxels))[:, 1:]
         if np.mean(((indices < -0.5) | (indices > np.array(mask_grid.shape[1:]) - 0.5)).any(axis=1)) > 1 - _LEAST_COVER:
-            faults[body] = f"{body} is cut off by the edge of the segmentation"
+            cropped.append(body)
         else:
             doubts[body] = "its outline covers only part of the body that the image shows"
     naming_doubt = own.naming_doubt
@@ -117,7 +117,7 @@ def _checked(own: Outlined, network: Outlined, mask_grid: Grid, *, trust_names: 
         naming_doubt = "the segmentation's level names were kept, but the network counts them differently"
     elif not trust_names and not level_offset(matches) and len(same) == len(bodies):
         naming_doubt = network.naming_doubt
-    return replace(own, doubts=doubts, faults=faults, naming_doubt=naming_doubt, by_network=True)
+    return replace(own, doubts=doubts, cropped=tuple(cropped), naming_doubt=naming_doubt, by_network=True)
 
 
 def _with_the_rest(own: Outlined, network: Outlined) -> Outlined:

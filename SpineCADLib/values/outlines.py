@@ -113,7 +113,8 @@ class Outlined:
     naming_doubt: str = ""
     notes: tuple[str, ...] = ()
     by_network: bool = False
-    faults: Mapping[str, str] = field(default_factory=dict)
+    cropped: tuple[str, ...] = ()
+    """Bodies that go on beyond the edge of the user's segmentation."""
 
 
 def _precedence(name: str) -> int:

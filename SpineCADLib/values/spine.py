@@ -28,6 +28,8 @@ class Spine:
     """Levels that can be judged but that a reader should check, and why."""
     naming_doubt: str = ""
     """Why all the levels may be misnamed, if they may."""
+    cropped: tuple[str, ...] = ()
+    """The faulty bodies that go on beyond the edge of the user's segmentation, which only the network can see."""
 
     @property
     def grid(self) -> Grid:

@@ -260,3 +260,23 @@ def test_spineps_pair_of_real_files(user, data):
     assert list(inputs.notes) == notes
     assert "seg-spine" in notes[-1]
     np.testing.assert_array_equal(inputs.outlines.labels, outlines.labels)
+
+
+@pytest.mark.parametrize("reopened", [False, True])
+def test_a_body_cut_off_by_the_masks_edge_stays_unjudged_until_it_is_edited(user, images, study, tmp_path, reopened):
+    label_map(study, TOTALSPINESEG, tmp_path / "map.nrrd")
+    whole = sitk.ReadImage(tmp_path / "map.nrrd")
+    rows = np.nonzero(sitk.GetArrayViewFromImage(whole) == TOTALSPINESEG["L5"])[1]
+    sitk.WriteImage(whole[:, : int(rows.mean()), :], tmp_path / "cropped.nrrd")
+    reading = user.analyze(**images, segmentation=load_volume(tmp_path / "cropped.nrrd", labels=True))
+    assert row(reading.result, "L5").status == "not_assessable"
+
+    reading = reopen_scene(user, tmp_path) if reopened else reading
+    move_point(reading.record.points, "L2 #1", down=1)
+    user.settle()
+    assert row(reading.result, "L5").status == "not_assessable"
+    reading.shift_levels(1)
+    assert "L4 is cut off by the edge of the segmentation" in row(reading.result, "L4").note
+    move_point(reading.record.points, "L4 #4", down=1)
+    user.settle()
+    assert row(reading.result, "L4").status == "ok"
