@@ -5,7 +5,7 @@ import importlib
 __version__ = "0.1.0"
 __all__ = ["InputError", "__version__", "analyze"]
 
-_HOMES = {"analyze": "api", "InputError": "errors"}
+_HOMES = {"analyze": "api", "InputError": "core.errors"}
 
 
 def __getattr__(name: str) -> object:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from SpineCADLib.analysis.pipeline import analyze_inputs
+from SpineCADLib.core.findings import Findings
 from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.learning.model_file import load_model
-from SpineCADLib.values.findings import Findings
+from SpineCADLib.pipeline import analyze_inputs
 
 File = str | Path
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from skimage.draw import polygon
 
-from SpineCADLib.analysis.pipeline import analyze_inputs
-from SpineCADLib.geometry import Grid
-from SpineCADLib.values.inputs import Inputs
-from SpineCADLib.values.outlines import Outlines
-from SpineCADLib.values.study import Scan, Study
+from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.geometry import Grid
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.pipeline import analyze_inputs
 
 
 @dataclass(frozen=True)

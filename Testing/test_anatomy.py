@@ -1,6 +1,6 @@
 import pytest
 
-from SpineCADLib import anatomy
+from SpineCADLib.core import anatomy
 
 
 @pytest.mark.parametrize(

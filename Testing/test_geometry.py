@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.draw import polygon2mask
 
-from SpineCADLib.geometry import Grid, from_sagittal, polygon_mask, to_sagittal
+from SpineCADLib.core.geometry import Grid, from_sagittal, polygon_mask, to_sagittal
 
 
 @given(st.permutations(range(3)), st.tuples(*[st.sampled_from([-1, 1])] * 3))

@@ -7,16 +7,16 @@ from functools import cache
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from SpineCADLib.analysis import disc_network
-from SpineCADLib.analysis.disc_network import HERNIATION, PFIRRMANN, Calibration, Looks, grade, level_index, predictors
-from SpineCADLib.analysis.disc_slices import disc_slices
-from SpineCADLib.analysis.views import locate
-from SpineCADLib.errors import InputError
-from SpineCADLib.geometry import Grid
-from SpineCADLib.segmentation.runtime import MODELS
-from SpineCADLib.values.inputs import Inputs
-from SpineCADLib.values.spine import Spine
-from SpineCADLib.values.study import Scan, Study
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.geometry import Grid
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.spine import Spine
+from SpineCADLib.findings import disc_network
+from SpineCADLib.findings.disc_network import HERNIATION, PFIRRMANN, Calibration, Looks, grade, level_index, predictors
+from SpineCADLib.findings.disc_slices import disc_slices
+from SpineCADLib.inference.runtime import MODELS
+from SpineCADLib.localize.spines import locate
 from Training.datasets import disc_labels, fold
 from Training.spines import outlined_spines
 

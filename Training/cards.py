@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from SpineCADLib.segmentation.runtime import MODELS
+from SpineCADLib.inference.runtime import MODELS
 
 RESAMPLES = 500
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import cohen_kappa_score
 
-from SpineCADLib import anatomy
-from SpineCADLib.analysis.disc_network import Grade, grade
+from SpineCADLib.core import anatomy
+from SpineCADLib.findings.disc_network import Grade, grade
 from SpineCADLib.learning import metrics
 from Training.calibrate_discs import MIDDLE_SLICES, calibrate, out_of_fold
 from Training.cards import share, with_interval, write_table

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from SpineCADLib.features.disc_picture import standardise
+from SpineCADLib.measure.disc_picture import standardise
 from Training.disc_samples import TARGETS, YES_OR_NO, DiscSample, augment
 from Training.optimiser import Optimiser
 from Training.unet import Residual, convolution

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from SpineCADLib.analysis.disc_network import level_index, usual_depth
-from SpineCADLib.analysis.disc_slices import DiscSlice, disc_slices
-from SpineCADLib.features.disc_picture import ORIGIN, SHAPE, STEP_MM, cut_out, offsets_mm, standardise
-from SpineCADLib.values.spine import Spine
+from SpineCADLib.core.spine import Spine
+from SpineCADLib.findings.disc_network import level_index, usual_depth
+from SpineCADLib.findings.disc_slices import DiscSlice, disc_slices
+from SpineCADLib.measure.disc_picture import ORIGIN, SHAPE, STEP_MM, cut_out, offsets_mm, standardise
 from Training.datasets import disc_labels, fold, rows
 from Training.spines import outlined_spines
 

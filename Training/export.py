@@ -6,7 +6,7 @@ import warnings
 import onnx
 import torch
 
-from SpineCADLib.segmentation import runtime
+from SpineCADLib.inference import runtime
 
 
 def export(network: torch.nn.Module, name: str, example: torch.Tensor, free_axes: dict[int, str]) -> None:

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from SpineCADLib import anatomy
-from SpineCADLib.analysis.pipeline import analyze_inputs
-from SpineCADLib.errors import InputError
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.findings import Findings, VertebraRow
+from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.io.cases import case_from_options, read_case
-from SpineCADLib.values.findings import Findings, VertebraRow
-from SpineCADLib.values.inputs import Inputs
-from SpineCADLib.values.study import Scan, Study
+from SpineCADLib.pipeline import analyze_inputs
 from Training.cards import share, write_table
 from Training.datasets import data_folder, rows
 from Training.deformation import COLLAPSE_SHAPES, BodyBox, collapse

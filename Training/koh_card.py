@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from SpineCADLib import anatomy
+from SpineCADLib.core import anatomy
+from SpineCADLib.inference import runtime
 from SpineCADLib.learning.fitting import Method
 from SpineCADLib.learning.metrics import summarise
 from SpineCADLib.learning.model import Model
 from SpineCADLib.learning.model_file import SHIPPED
 from SpineCADLib.learning.validation import HeldOut
-from SpineCADLib.segmentation import runtime
 from SpineCADLib.studies.study_report import display_name
 from Training.cards import markdown_table
 from Training.datasets import is_held_out

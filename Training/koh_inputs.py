@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from SpineCADLib import anatomy
-from SpineCADLib.segmentation.assembly import assemble
-from SpineCADLib.values.outlines import Outlined
-from SpineCADLib.values.spine import Spine, Views
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.outlines import Outlined
+from SpineCADLib.core.spine import Spine, Views
+from SpineCADLib.localize.assembly import assemble
 from Training.datasets import rows
 from Training.spines import outlined_spines
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from SpineCADLib.analysis.normals import FILE_NAME
-from SpineCADLib.features.morphometry import body_depth, body_heights, wall_convexity
-from SpineCADLib.segmentation.runtime import MODELS
+from SpineCADLib.findings.normals import FILE_NAME
+from SpineCADLib.inference.runtime import MODELS
+from SpineCADLib.measure.morphometry import body_depth, body_heights, wall_convexity
 from Training.datasets import is_held_out
 from Training.spines import outlined_spines
 

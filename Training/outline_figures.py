@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from SpineCADLib import anatomy
-from SpineCADLib.analysis.views import locate
-from SpineCADLib.errors import InputError
-from SpineCADLib.geometry import Grid, Mask
-from SpineCADLib.segmentation.network import resized
-from SpineCADLib.values.inputs import Inputs
-from SpineCADLib.values.outlines import Outlines
-from SpineCADLib.values.study import Scan, Study
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.geometry import Grid, Mask
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.localize.network import resized
+from SpineCADLib.localize.spines import locate
 from Training.cards import share, with_interval, write_table
 from Training.spines import held_out_cases
 

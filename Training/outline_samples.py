@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from SpineCADLib.segmentation.contrast import standardise_locally
+from SpineCADLib.inference.contrast import standardise_locally
 from Training.deformation import COLLAPSE_SHAPES, BodyBox, Grid, collapse, push
 from Training.outline_labels import BACKGROUND, BODY, CANAL, DISC, LabelledSlice
 from Training.scanner_variation import smooth_noise, vary_scanner

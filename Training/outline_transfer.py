@@ -7,10 +7,10 @@ from unittest import mock
 import numpy as np
 from scipy import ndimage
 
-from SpineCADLib import anatomy
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.inference import runtime
 from SpineCADLib.io.cases import read_case, read_cohort
-from SpineCADLib.segmentation import runtime
-from SpineCADLib.values.inputs import Inputs
 from Training.cards import share, with_interval, write_table
 from Training.datasets import data_folder
 from Training.outline_figures import CARD, body_dices, dice, outlines_of, slab_dices

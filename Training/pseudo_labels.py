@@ -7,11 +7,11 @@ import torch
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from SpineCADLib.geometry import Grid
-from SpineCADLib.segmentation.chain import find_chain
-from SpineCADLib.segmentation.contrast import standardise_locally
-from SpineCADLib.segmentation.naming import count_levels
-from SpineCADLib.segmentation.network import RANK_STRIDE, millimetre_shape, nearest_pixels, resized
+from SpineCADLib.core.geometry import Grid
+from SpineCADLib.inference.contrast import standardise_locally
+from SpineCADLib.localize.chain import find_chain
+from SpineCADLib.localize.naming import count_levels
+from SpineCADLib.localize.network import RANK_STRIDE, millimetre_shape, nearest_pixels, resized
 from Training.outline_labels import ANY, BACKGROUND, BODY, LabelledSlice
 from Training.unet import Probabilities, UNet
 

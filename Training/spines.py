@@ -4,12 +4,12 @@ import pickle
 from dataclasses import replace
 from functools import cache
 
-from SpineCADLib.analysis.views import locate
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.spine import Spine
+from SpineCADLib.inference import runtime
 from SpineCADLib.io.cases import read_case, read_cohort
-from SpineCADLib.segmentation import runtime
-from SpineCADLib.values.inputs import Inputs
-from SpineCADLib.values.spine import Spine
+from SpineCADLib.localize.spines import locate
 from Training.datasets import data_folder, is_held_out, work_folder
 
 SOURCES = ("sudirman", "spider", "spider-slabs")

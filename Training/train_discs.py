@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from SpineCADLib.analysis.disc_network import NAME
-from SpineCADLib.features.disc_picture import SHAPE
+from SpineCADLib.findings.disc_network import NAME
+from SpineCADLib.measure.disc_picture import SHAPE
 from Training.cards import with_interval, write_table
 from Training.datasets import FOLDS
 from Training.disc_figures import auroc

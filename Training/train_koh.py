@@ -10,7 +10,8 @@ from functools import cache
 import numpy as np
 from sklearn.metrics import log_loss
 
-from SpineCADLib.errors import NotAssessableError
+from SpineCADLib.core.errors import NotAssessableError
+from SpineCADLib.core.spine import Views
 from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.learning.choices import CLASSES, CLASSIFIERS
 from SpineCADLib.learning.fitting import Method
@@ -20,7 +21,6 @@ from SpineCADLib.learning.model_file import SHIPPED, model_text
 from SpineCADLib.learning.samples import Samples
 from SpineCADLib.learning.validation import HeldOut, cross_validate, level_alone
 from SpineCADLib.studies.evaluation import Result
-from SpineCADLib.values.spine import Views
 from Training import koh_card
 from Training.datasets import FOLDS, fold
 from Training.koh_inputs import Patient, as_bodies, as_landmarks, as_outlined, herniations, scans, without_image

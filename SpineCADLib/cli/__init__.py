@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from SpineCADLib import __version__
 from SpineCADLib.cli import analyze, batch, demo, studies
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 130

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from SpineCADLib.cli.options import Commands, add_model_option, add_reading_options, add_worker_options, user_path
 
 if TYPE_CHECKING:
-    from SpineCADLib.values.case import Case
+    from SpineCADLib.core.case import Case
 
 SOME_FAILED = 1
 _FAILURES_SHOWN = 5

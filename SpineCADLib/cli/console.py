@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from SpineCADLib.core.findings import Findings
 from SpineCADLib.report import tables
 from SpineCADLib.report.outputs import REPORT
-from SpineCADLib.values.findings import Findings
 
 _DISC_COLUMNS = ("level", "finding", "p_herniation", "displacement_mm", "pfirrmann")
 _VERTEBRA_COLUMNS = ("level", "vcf_class", "p_fracture", "p_malignant", "height_loss", "genant")

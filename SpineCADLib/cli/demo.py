@@ -16,14 +16,14 @@ def add_commands(subparsers: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from SpineCADLib.analysis.pipeline import analyze_inputs
     from SpineCADLib.cli.console import print_findings
-    from SpineCADLib.io.images import write_scan
+    from SpineCADLib.core.case import Case
+    from SpineCADLib.core.inputs import Inputs
+    from SpineCADLib.io.images.scans import write_scan
     from SpineCADLib.phantom import NOTE, generate_study
+    from SpineCADLib.pipeline import analyze_inputs
     from SpineCADLib.report.outputs import staged_outputs
     from SpineCADLib.report.result import Origin
-    from SpineCADLib.values.case import Case
-    from SpineCADLib.values.inputs import Inputs
 
     case = Case("synthetic demo", t1=arguments.out / "t1.nrrd", t2=arguments.out / "t2.nrrd")
     study = generate_study()

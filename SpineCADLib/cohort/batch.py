@@ -9,22 +9,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from SpineCADLib.analysis.pipeline import analyze_inputs, check_models
 from SpineCADLib.cohort import summary
 from SpineCADLib.cohort.fingerprints import fingerprint, stamp
 from SpineCADLib.cohort.names import folder_names
 from SpineCADLib.cohort.progress import track
 from SpineCADLib.cohort.workers import run_each
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.inference import runtime
 from SpineCADLib.io.cases import input_files, read_case
 from SpineCADLib.io.files import LEDGER
 from SpineCADLib.learning.model_file import Model, load_model
+from SpineCADLib.pipeline import analyze_inputs, check_models
 from SpineCADLib.report import outputs
 from SpineCADLib.report.folders import check_replaceable, is_complete, is_edited
 from SpineCADLib.report.result import DamagedResultError, Origin, read_result
 from SpineCADLib.report.thumbnail import write_thumbnail
-from SpineCADLib.segmentation import runtime
-from SpineCADLib.values.case import Case
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

@@ -3,7 +3,7 @@
 import traceback
 from pathlib import Path
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 
 
 def describe(error: Exception) -> str:

@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 
 from SpineCADLib import __version__
+from SpineCADLib.core.case import Case
+from SpineCADLib.inference.runtime import MODELS
 from SpineCADLib.io.cases import input_files
 from SpineCADLib.report.folders import file_digest
-from SpineCADLib.segmentation.runtime import MODELS
-from SpineCADLib.values.case import Case
 
 
 def fingerprint(case: Case, settings: Iterable[str] = ()) -> str:

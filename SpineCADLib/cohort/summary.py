@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from SpineCADLib import anatomy
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.findings import DiscRow, VertebraRow
 from SpineCADLib.report import tables
 from SpineCADLib.report.folders import replacing
 from SpineCADLib.report.outputs import DISCS, REPORT, RESULT, VERTEBRAE
 from SpineCADLib.report.pages import write_page
 from SpineCADLib.report.result import Result, read_result
 from SpineCADLib.report.spreadsheet import csv_writer
-from SpineCADLib.values.findings import DiscRow, VertebraRow
 
 STATUS = "status.csv"
 INDEX = "index.html"

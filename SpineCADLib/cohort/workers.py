@@ -17,8 +17,8 @@ from typing import Any, Generic, TypeVar
 
 from SpineCADLib.cohort import DEFAULT_TIMEOUT_S
 from SpineCADLib.cohort.child import Child, ChildCrashedError, Reply
-from SpineCADLib.errors import InputError, MissingPackageError
-from SpineCADLib.segmentation.runtime import set_threads, usable_cores
+from SpineCADLib.core.errors import InputError, MissingPackageError
+from SpineCADLib.inference.runtime import set_threads, usable_cores
 
 _CLUSTER_BACKLOG = 1000
 

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from SpineCADLib import anatomy
-from SpineCADLib.errors import NotAssessableError
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import NotAssessableError
+from SpineCADLib.core.geometry import Mask
+from SpineCADLib.core.spine import Spine
 from SpineCADLib.features import grey_levels, haralick, ibsi, shape, solid_shape
-from SpineCADLib.geometry import Mask
-from SpineCADLib.values.spine import Spine
 
 SIGNAL_NAMES = (*grey_levels.NAMES, *haralick.NAMES)
 PAPER_NAMES = (*SIGNAL_NAMES, *shape.NAMES)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib import anatomy
-from SpineCADLib.errors import NotAssessableError
-from SpineCADLib.values.landmarks import LOWER_ENDPLATE, UPPER_ENDPLATE
-from SpineCADLib.values.spine import Spine
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import NotAssessableError
+from SpineCADLib.core.landmarks import LOWER_ENDPLATE, UPPER_ENDPLATE
+from SpineCADLib.core.spine import Spine
 
 NAMES = ("coefficient_of_variation", "skewness", "kurtosis")
 BLOCK_PIXELS = 5

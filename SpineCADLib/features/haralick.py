@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib.errors import NotAssessableError
-from SpineCADLib.geometry import Mask
+from SpineCADLib.core.errors import NotAssessableError
+from SpineCADLib.core.geometry import Mask
 
 NAMES = (
     "energy",

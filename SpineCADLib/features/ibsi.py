@@ -6,8 +6,8 @@ import logging
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib.errors import MissingPackageError
-from SpineCADLib.geometry import Mask, Points
+from SpineCADLib.core.errors import MissingPackageError
+from SpineCADLib.core.geometry import Mask, Points
 
 PREFIX = "ibsi_"
 BIN_WIDTH = 4

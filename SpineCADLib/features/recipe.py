@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from SpineCADLib import anatomy
-from SpineCADLib.errors import InputError, NotAssessableError
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import InputError, NotAssessableError
+from SpineCADLib.core.spine import Spine, Views
 from SpineCADLib.features import bodies, ibsi, subwindows
 from SpineCADLib.features.choices import NORMALISATIONS, ROI_RULES, SEQUENCES, SETS
-from SpineCADLib.values.spine import Spine, Views
 
 _BODY_SETS = {
     "paper": bodies.paper_set,

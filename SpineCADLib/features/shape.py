@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from SpineCADLib.geometry import Mask, Points
+from SpineCADLib.core.geometry import Mask, Points
 
 NAMES = ("compactness", "fdf", "convex_deficiency", *(f"hu_{n}" for n in range(1, 8)))
 SMOOTH_HARMONICS = 6

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from SpineCADLib.geometry import Mask
+from SpineCADLib.core.geometry import Mask
 
 NAMES = ("volume_ml", "sphericity", "elongation", "flatness", "convex_deficiency")
 

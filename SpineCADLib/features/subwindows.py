@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from SpineCADLib import anatomy
-from SpineCADLib.errors import NotAssessableError
-from SpineCADLib.features.roi import DiscFrame, disc_polygon, roi_rectangle
-from SpineCADLib.geometry import Mask, Points, polygon_mask
-from SpineCADLib.values.landmarks import BACK_WALL, disc_list
-from SpineCADLib.values.spine import Spine
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import NotAssessableError
+from SpineCADLib.core.geometry import Mask, Points, polygon_mask
+from SpineCADLib.core.landmarks import BACK_WALL, disc_list
+from SpineCADLib.core.spine import Spine
+from SpineCADLib.measure.roi import DiscFrame, disc_polygon, roi_rectangle
 
 SHARE_NAMES = tuple(f"window_{n}_{tissue}" for n in range(1, 10) for tissue in ("disc", "vertebra", "canal"))
 SIGNAL_NAMES = tuple(f"window_{n}_signal" for n in range(1, 10))

@@ -4,19 +4,19 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.io import files, folders
-from SpineCADLib.io.cohorts import read_cohort
 from SpineCADLib.io.dicom.sources import is_dicom
-from SpineCADLib.io.images import is_mask, read_volume, scan_from_volume
-from SpineCADLib.io.markups import read_landmarks
+from SpineCADLib.io.images.scans import is_mask, read_volume, scan_from_volume
+from SpineCADLib.io.landmarks.markups import read_landmarks
+from SpineCADLib.io.masks.segmentations import read_segmentation, segmentation_files
 from SpineCADLib.io.options import default_name, parse_lowest_level, parse_options
 from SpineCADLib.io.overlap import require_overlap
-from SpineCADLib.io.segmentations import read_segmentation, segmentation_files
-from SpineCADLib.values.case import Case
-from SpineCADLib.values.inputs import Inputs
-from SpineCADLib.values.landmarks import Landmarks
-from SpineCADLib.values.study import Scan, Study
+from SpineCADLib.io.tables.cohorts import read_cohort
 
 __all__ = ["case_from_options", "input_files", "read_case", "read_cohort"]
 

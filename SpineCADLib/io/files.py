@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 
 NIFTI = (".nii", ".nii.gz")
 DETACHED = (".nhdr", ".mhd")

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.io import files
 from SpineCADLib.io.dicom.sources import is_dicom
 from SpineCADLib.io.names import SEQUENCE
-from SpineCADLib.values.case import Case
 
 _MASK = re.compile(r"(?<![a-z])(seg(-[a-z]+|mentation)?|ma?sks?|labels?(?!-)|labelmap)(?![a-z])", re.I)
 _LANDMARKS = re.compile(r"(?<![a-z])landmarks?(?![a-z])", re.I)

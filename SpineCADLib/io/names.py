@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from SpineCADLib import anatomy
-from SpineCADLib.anatomy import CANAL, SACRUM, UNNAMED_BODIES, UNNAMED_DISCS
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.anatomy import CANAL, SACRUM, UNNAMED_BODIES, UNNAMED_DISCS
 from SpineCADLib.io.files import stem, words
 
 SEQUENCE = re.compile(r"(?<![a-z])t([12])w?(?![\da-z])", re.I)

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from SpineCADLib import anatomy
-from SpineCADLib.errors import InputError
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.io import files
-from SpineCADLib.io.schemes import parse_tool
+from SpineCADLib.localize.schemes import parse_tool
 
 PIXEL_SIZE_MM = (0.05, 5.0)
 

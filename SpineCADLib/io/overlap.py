@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from SpineCADLib.errors import InputError
-from SpineCADLib.geometry import Grid, Points
-from SpineCADLib.values.inputs import Inputs
-from SpineCADLib.values.landmarks import Landmarks
-from SpineCADLib.values.outlines import Outlines
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.geometry import Grid, Points
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.landmarks import Landmarks
+from SpineCADLib.core.outlines import Outlines
 
 _SIDEWAYS_MM = 15
 """Points that were placed on a stack may be used with one of its slices."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from SpineCADLib import anatomy
+from SpineCADLib.core import anatomy
 from SpineCADLib.learning.classifiers import fit_predictor
 from SpineCADLib.learning.folds import INNER_FOLDS, fold_splits, patient_folds
 from SpineCADLib.learning.model import Fit, Part

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib.geometry import Mask
+from SpineCADLib.core.geometry import Mask
 from SpineCADLib.learning.samples import Samples
 
 OUTER_FOLDS = 10

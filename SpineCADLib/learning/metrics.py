@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from SpineCADLib.geometry import Mask
+from SpineCADLib.core.geometry import Mask
 from SpineCADLib.learning.rbf_network import Floats
 from SpineCADLib.learning.validation import HeldOut
 

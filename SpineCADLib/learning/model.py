@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib.errors import InputError, NotAssessableError
+from SpineCADLib.core.errors import InputError, NotAssessableError
+from SpineCADLib.core.spine import Views
 from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.learning.choices import CLASSES
 from SpineCADLib.learning.predictors import Predictor
 from SpineCADLib.learning.rbf_network import Floats
-from SpineCADLib.values.spine import Views
 
 # In a spine with one lumbar vertebra more or fewer, the lowest discs are judged as the usual lowest discs.
 _USUAL_LEVEL = {"L6-S1": "L5-S1", "L4-S1": "L5-S1", "L5-L6": "L4-L5"}

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 import SpineCADLib
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.features.ibsi import require_pyradiomics
 from SpineCADLib.features.recipe import Recipe
+from SpineCADLib.inference.runtime import MODELS
 from SpineCADLib.learning.choices import CLASSES, TASKS
 from SpineCADLib.learning.model import Fit, Model, Part, Variant
 from SpineCADLib.learning.predictors import Predictor
-from SpineCADLib.segmentation.runtime import MODELS
 
 FORMAT = "spinecad-model"
 FORMAT_VERSION = 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib.geometry import Mask
+from SpineCADLib.core.geometry import Mask
 
 Floats = NDArray[np.float64]
 

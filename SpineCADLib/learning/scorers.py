@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib.geometry import Mask
+from SpineCADLib.core.geometry import Mask
 from SpineCADLib.learning.rbf_network import Floats, fit_networks
 
 Indices = NDArray[np.intp]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.learning.folds import INNER_FOLDS, patient_folds
 from SpineCADLib.learning.rbf_network import Floats
 from SpineCADLib.learning.samples import Samples

@@ -7,7 +7,7 @@ from typing import Any
 
 import qt
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.panel import child, desktop
 from SpineCADLib.panel.feedback import Feedback
 from SpineCADLib.panel.inputs_section import MODEL_FILES

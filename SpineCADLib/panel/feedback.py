@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from SpineCADLib.cohort.failures import describe
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 
 _WARNING_STYLE = "background: rgba(240, 170, 40, 70); border-radius: 3px; padding: 6px"
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.panel.feedback import Feedback
 from SpineCADLib.scene import current, views
 from SpineCADLib.scene.guide import Guide

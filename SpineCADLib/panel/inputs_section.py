@@ -7,7 +7,7 @@ from typing import Any
 import qt
 import slicer
 
-from SpineCADLib.io.schemes import TOOLS
+from SpineCADLib.localize.schemes import TOOLS
 from SpineCADLib.panel import desktop
 from SpineCADLib.panel.feedback import Feedback
 from SpineCADLib.scene import current

@@ -10,7 +10,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from SpineCADLib.errors import MissingPackageError
+from SpineCADLib.core.errors import MissingPackageError
 
 REQUIREMENTS = {
     "onnxruntime": ">=1.19",

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import ndimage
 
-from SpineCADLib.geometry import Grid
+from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.geometry import Grid
 from SpineCADLib.phantom.column import stack_column
 from SpineCADLib.phantom.tissues import PIXEL_MM, SHAPE, Painter
-from SpineCADLib.values.study import Scan, Study
 
 NOTE = "This is a synthetic phantom, not a patient."
 SLICE_MM = 4.0

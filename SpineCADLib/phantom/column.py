@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from SpineCADLib.geometry import Points
+from SpineCADLib.core.geometry import Points
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from SpineCADLib.core.findings import DiscRow, Findings, VertebraRow
 from SpineCADLib.report import figures, tables
 from SpineCADLib.report.draft import draft_findings
 from SpineCADLib.report.figures import Figure
 from SpineCADLib.report.pages import write_page
 from SpineCADLib.report.pictures import Picture
-from SpineCADLib.values.findings import DiscRow, Findings, VertebraRow
 
 _FURTHER_COLUMNS = {DiscRow: ("side", "reader_verdict"), VertebraRow: ("marrow", "reader_verdict")}
 _EVIDENCE = {

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import ndimage
 
-from SpineCADLib.geometry import Mask, Points
+from SpineCADLib.core.geometry import Mask, Points
 
 _SMOOTHING_PIXELS = 1.3
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from SpineCADLib import anatomy
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.findings import DiscRow, VertebraRow
 from SpineCADLib.report.tables import Row, cell_text, class_words, final_class, severity
-from SpineCADLib.values.findings import DiscRow, VertebraRow
 
 _SIDES = {"left": "left of the midline", "right": "right of the midline", "central": "in the midline"}
 _MARROW = {

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from SpineCADLib import anatomy
-from SpineCADLib.features.roi import roi_rectangle
-from SpineCADLib.geometry import Points
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.findings import Findings, Marker
+from SpineCADLib.core.geometry import Points
+from SpineCADLib.core.landmarks import slice_index
+from SpineCADLib.core.spine import Spine
+from SpineCADLib.measure.roi import roi_rectangle
 from SpineCADLib.report import tables
 from SpineCADLib.report.pictures import Picture, centre
-from SpineCADLib.values.findings import Findings, Marker
-from SpineCADLib.values.landmarks import slice_index
-from SpineCADLib.values.spine import Spine
 
 MARKER_KINDS = {
     "Body heights": ("#ffe14d", ("anterior_mm", "middle_mm", "posterior_mm")),

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from SpineCADLib.errors import InputError
-from SpineCADLib.io.markups import write_landmarks
-from SpineCADLib.io.segmentations import write_segmentation
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.findings import DiscRow, Findings, VertebraRow
+from SpineCADLib.io.landmarks.markups import write_landmarks
+from SpineCADLib.io.masks.segmentations import write_segmentation
 from SpineCADLib.report import tables
 from SpineCADLib.report.case_page import write_report
 from SpineCADLib.report.folders import replacing
 from SpineCADLib.report.result import DamagedResultError, Origin, Result, read_result, to_json
 from SpineCADLib.report.spreadsheet import write_csv
-from SpineCADLib.values.case import Case
-from SpineCADLib.values.findings import DiscRow, Findings, VertebraRow
 
 DISCS = "discs.csv"
 VERTEBRAE = "vertebrae.csv"

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from SpineCADLib import anatomy
-from SpineCADLib.geometry import Points
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.geometry import Points
+from SpineCADLib.core.landmarks import roi_list
+from SpineCADLib.core.spine import Spine
 from SpineCADLib.report.contours import contours
-from SpineCADLib.values.landmarks import roi_list
-from SpineCADLib.values.spine import Spine
 
 _MARGINS_MM = np.array([(-6.0, -26.0), (16.0, 52.0)])  # above and in front of the bodies; below and behind them
 _CLOSE_UP_MM = 64.0

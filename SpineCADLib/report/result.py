@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from SpineCADLib import __version__
-from SpineCADLib.errors import InputError
-from SpineCADLib.values.case import Case
-from SpineCADLib.values.findings import DiscRow, Findings, Marker, VertebraRow
-from SpineCADLib.values.landmarks import Landmarks
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.findings import DiscRow, Findings, Marker, VertebraRow
+from SpineCADLib.core.landmarks import Landmarks
 
 FORMAT_VERSION = 1
 _FILES = ("path", "t1", "t2", "segmentation")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Literal
 
-from SpineCADLib.values.findings import DiscRow, VertebraRow
+from SpineCADLib.core.findings import DiscRow, VertebraRow
 
 Row = DiscRow | VertebraRow
 Severity = Literal["normal", "minor", "abnormal", "unassessed"]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from PIL import ImageDraw, ImageFont
 
-from SpineCADLib import anatomy
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.findings import Findings
 from SpineCADLib.report import tables
 from SpineCADLib.report.figures import level_labels, outline_colour
 from SpineCADLib.report.pictures import Picture
-from SpineCADLib.values.findings import Findings
 
 _HEIGHT_PIXELS = 400
 

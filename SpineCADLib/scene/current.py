@@ -6,10 +6,15 @@ from functools import lru_cache
 import numpy as np
 import slicer
 
-from SpineCADLib import anatomy
-from SpineCADLib.analysis.pipeline import analyze_inputs
-from SpineCADLib.errors import InputError
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.exam import Study
+from SpineCADLib.core.findings import Findings
+from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.learning.model_file import load_model
+from SpineCADLib.localize.derivation import derive_landmarks
+from SpineCADLib.pipeline import analyze_inputs
 from SpineCADLib.scene import nodes, points, segmentations, volumes
 from SpineCADLib.scene.choices import Choices
 from SpineCADLib.scene.frame import Frame
@@ -17,11 +22,6 @@ from SpineCADLib.scene.given import inputs_of
 from SpineCADLib.scene.nodes import Node
 from SpineCADLib.scene.reading import Reading
 from SpineCADLib.scene.record import Record
-from SpineCADLib.segmentation.derivation import derive_landmarks
-from SpineCADLib.values.case import Case
-from SpineCADLib.values.findings import Findings
-from SpineCADLib.values.landmarks import Landmarks
-from SpineCADLib.values.study import Study
 
 
 def parameter_node() -> Node:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from SpineCADLib.geometry import Grid, Points
+from SpineCADLib.core.geometry import Grid, Points
 from SpineCADLib.scene.nodes import Matrix
 
 _REVERSED_AXES = [2, 1, 0, 3]

@@ -5,21 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
-from SpineCADLib.errors import InputError
-from SpineCADLib.geometry import Grid, Points
-from SpineCADLib.io import files, schemes
-from SpineCADLib.io.markups import Point, PointList, landmarks_from_points
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.geometry import Grid, Points
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.landmarks import Landmarks
+from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.io import files
+from SpineCADLib.io.landmarks.markups import Point, PointList, landmarks_from_points
+from SpineCADLib.io.masks.segmentations import outlines_from_volume, read_segmentation
+from SpineCADLib.io.masks.segments import outlines_from_segments
 from SpineCADLib.io.options import parse_lowest_level, parse_pixel_size
 from SpineCADLib.io.overlap import require_overlap
-from SpineCADLib.io.segmentations import outlines_from_volume, read_segmentation
-from SpineCADLib.io.segments import outlines_from_segments
+from SpineCADLib.localize import schemes
 from SpineCADLib.scene import layers, nodes, volumes
 from SpineCADLib.scene.choices import Choices
 from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.nodes import Node
-from SpineCADLib.values.inputs import Inputs
-from SpineCADLib.values.landmarks import Landmarks
-from SpineCADLib.values.outlines import Outlines
 
 
 def inputs_of(choices: Choices) -> Inputs:

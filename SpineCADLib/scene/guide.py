@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import slicer
 
-from SpineCADLib import anatomy
-from SpineCADLib.io.markups import point_label
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.landmarks import DERIVED_DISC_POINTS, disc_list, roi_list
+from SpineCADLib.io.landmarks.markups import point_label
 from SpineCADLib.scene import nodes, points
 from SpineCADLib.scene.nodes import Node
-from SpineCADLib.values.landmarks import DERIVED_DISC_POINTS, disc_list, roi_list
 
 _GUIDED = "SpineCAD.Guided"
 _IMAGE = "SpineCAD.PlacedOn"

@@ -12,9 +12,9 @@ import vtk
 from numpy.typing import NDArray
 from vtk.util.numpy_support import vtk_to_numpy
 
-from SpineCADLib.errors import InputError
-from SpineCADLib.io.segments import Segment
-from SpineCADLib.io.volume import check_size
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.io.images.volume import check_size
+from SpineCADLib.io.masks.segments import Segment
 from SpineCADLib.scene import nodes
 from SpineCADLib.scene.nodes import Matrix, Node
 

@@ -2,12 +2,12 @@
 
 import slicer
 
-from SpineCADLib.geometry import unit
+from SpineCADLib.core.geometry import unit
+from SpineCADLib.core.landmarks import BOTTOM_FRONT, TOP_FRONT
+from SpineCADLib.core.spine import Spine
 from SpineCADLib.scene import nodes
 from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.record import Record
-from SpineCADLib.values.landmarks import BOTTOM_FRONT, TOP_FRONT
-from SpineCADLib.values.spine import Spine
 
 _IN_FRONT_MM = 8
 

@@ -11,7 +11,7 @@ import vtk
 from numpy.typing import NDArray
 
 from SpineCADLib.io import files
-from SpineCADLib.io.nrrd_writer import UNSIZED_FIELD
+from SpineCADLib.io.images.nrrd_writer import UNSIZED_FIELD
 
 Node: TypeAlias = Any
 Matrix: TypeAlias = NDArray[Any]

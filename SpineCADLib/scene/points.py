@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import slicer
 
-from SpineCADLib.io.markups import point_label
+from SpineCADLib.core.landmarks import Landmarks, disc_list, level_of
+from SpineCADLib.io.landmarks.markups import point_label
 from SpineCADLib.scene import nodes
 from SpineCADLib.scene.frame import Frame, moved
 from SpineCADLib.scene.nodes import Node
-from SpineCADLib.values.landmarks import Landmarks, disc_list, level_of
 
 _WRITTEN = "SpineCAD.Points"
 """For each label: its list, and the position that was derived for it, or null for a point of the user's."""

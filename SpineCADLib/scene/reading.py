@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from SpineCADLib.analysis.pipeline import reanalyze
-from SpineCADLib.analysis.views import locate
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.findings import DiscRow, Findings
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.learning.model_file import Model, load_model
+from SpineCADLib.localize.spines import locate
+from SpineCADLib.pipeline import reanalyze
 from SpineCADLib.report import tables
 from SpineCADLib.report.result import Result, from_json, to_json
 from SpineCADLib.scene import evidence, level_names, nodes, points, renaming, segmentations, views, volumes
 from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.record import Record
 from SpineCADLib.scene.tables import empty_tables, rows_of, update_tables
-from SpineCADLib.values.findings import DiscRow, Findings
-from SpineCADLib.values.inputs import Inputs
-from SpineCADLib.values.landmarks import Landmarks
 
 
 class Reading:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import slicer
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.scene import nodes
 from SpineCADLib.scene.choices import Choices
 from SpineCADLib.scene.nodes import Node

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from SpineCADLib.core.landmarks import Landmarks, level_of
+from SpineCADLib.localize.renaming import shifted_names
 from SpineCADLib.scene import segmentations
 from SpineCADLib.scene.record import Record
-from SpineCADLib.segmentation.renaming import shifted_names
-from SpineCADLib.values.landmarks import Landmarks, level_of
 
 Verdicts = Mapping[str, str | None]
 

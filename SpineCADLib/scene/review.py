@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from SpineCADLib.cohort.names import coded_name
-from SpineCADLib.errors import InputError
-from SpineCADLib.io.images import write_scan
-from SpineCADLib.io.markups import write_landmarks
-from SpineCADLib.io.segmentations import write_segmentation
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.findings import DiscRow
+from SpineCADLib.io.images.scans import write_scan
+from SpineCADLib.io.landmarks.markups import write_landmarks
+from SpineCADLib.io.masks.segmentations import write_segmentation
 from SpineCADLib.report import tables
 from SpineCADLib.report.folders import replacing
 from SpineCADLib.report.outputs import LANDMARKS, RESULT, SEGMENTATION
@@ -15,8 +17,6 @@ from SpineCADLib.report.spreadsheet import write_csv
 from SpineCADLib.scene import current
 from SpineCADLib.scene.reading import Reading
 from SpineCADLib.scene.tables import rows_of
-from SpineCADLib.values.case import Case
-from SpineCADLib.values.findings import DiscRow
 
 REVIEWED = "reviewed"
 _FILE_COLUMNS = ("t1", "t2", "segmentation", "landmarks")

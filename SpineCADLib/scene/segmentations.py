@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import slicer
 
-from SpineCADLib import anatomy
-from SpineCADLib.geometry import Grid, from_sagittal, to_sagittal
-from SpineCADLib.io.segments import outlines_from_segments, segment_name, terminology_entry
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.geometry import Grid, from_sagittal, to_sagittal
+from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.io.masks.segments import outlines_from_segments, segment_name, terminology_entry
 from SpineCADLib.scene import HOME, layers, nodes
 from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.nodes import Node
-from SpineCADLib.values.outlines import Outlines
 
 _TERMINOLOGY_FILE = HOME / "Resources" / "Terminology" / "SpineCAD.term.json"
 _DRAWN = "SpineCAD.Drawn"

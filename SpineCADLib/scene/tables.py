@@ -3,11 +3,11 @@
 import slicer
 import vtk
 
+from SpineCADLib.core.findings import DiscRow, VertebraRow
 from SpineCADLib.report import tables
 from SpineCADLib.report.result import Result
 from SpineCADLib.scene import nodes
 from SpineCADLib.scene.record import Record
-from SpineCADLib.values.findings import DiscRow, VertebraRow
 
 
 def rows_of(result: Result) -> list[tables.Row]:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.features.choices import SETS
 from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.io.files import words
-from SpineCADLib.io.labels import Labels, read_labels
+from SpineCADLib.io.tables.labels import Labels, read_labels
 from SpineCADLib.learning.choices import CLASSIFIERS, PUBLISHED_BEST, TASKS
 from SpineCADLib.learning.fitting import Method
 from SpineCADLib.learning.folds import KOH_PATIENTS, KOH_REPEATS, KOH_TEST, KOH_TRAINING, OUTER_FOLDS
@@ -22,7 +23,6 @@ from SpineCADLib.studies.labelling import Labelled, TooFewError, join_labels
 from SpineCADLib.studies.recipes import candidate_recipes, describe_recipe
 from SpineCADLib.studies.study_report import METRICS_FILE, REPORT_FILE, TITLES, display_name, write_study
 from SpineCADLib.studies.training import save_model, train_model
-from SpineCADLib.values.case import Case
 
 _EXAMPLES = 10
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from SpineCADLib import anatomy
 from SpineCADLib.cohort.progress import track
+from SpineCADLib.core import anatomy
 from SpineCADLib.learning.fitting import Method
 from SpineCADLib.learning.folds import outer_splits
 from SpineCADLib.learning.metrics import METRICS, Figure, summarise

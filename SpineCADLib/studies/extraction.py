@@ -12,20 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from SpineCADLib import anatomy
-from SpineCADLib.analysis.views import locate
 from SpineCADLib.cohort.fingerprints import fingerprint
 from SpineCADLib.cohort.progress import track
 from SpineCADLib.cohort.workers import run_each
-from SpineCADLib.errors import InputError, NotAssessableError
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError, NotAssessableError
+from SpineCADLib.core.spine import Views
 from SpineCADLib.features.ibsi import require_pyradiomics
 from SpineCADLib.features.recipe import Recipe
+from SpineCADLib.inference import runtime
 from SpineCADLib.io.cases import read_case
-from SpineCADLib.io.lone_bodies import separate_bodies, with_levels
 from SpineCADLib.learning.rbf_network import Floats
-from SpineCADLib.segmentation import runtime
-from SpineCADLib.values.case import Case
-from SpineCADLib.values.spine import Views
+from SpineCADLib.localize.lone_bodies import separate_bodies, with_levels
+from SpineCADLib.localize.spines import locate
 
 FORMAT_VERSION = 1
 _UNNAMED = "bodies with no level"

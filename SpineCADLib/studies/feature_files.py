@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from SpineCADLib import anatomy
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.case import Case
 from SpineCADLib.report.spreadsheet import write_csv
 from SpineCADLib.studies.extraction import Extraction, FeatureTable, Row
-from SpineCADLib.values.case import Case
 
 STEMS = {"herniation": "disc_features", "vcf": "vertebra_features"}
 STATUS = "status.csv"

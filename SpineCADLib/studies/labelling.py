@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from SpineCADLib import anatomy
-from SpineCADLib.errors import InputError
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.learning.choices import CLASSES
 from SpineCADLib.learning.model import usual_level
 from SpineCADLib.learning.samples import Samples

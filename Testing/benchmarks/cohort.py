@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from SpineCADLib.io.images import write_scan
+from SpineCADLib.io.images.scans import write_scan
 from SpineCADLib.phantom import generate_study
 
 SLICE_COHORTS = (400, 4000)

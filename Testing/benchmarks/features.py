@@ -8,11 +8,11 @@ import numpy as np
 import SimpleITK as sitk
 from threadpoolctl import threadpool_limits
 
-from SpineCADLib import anatomy
-from SpineCADLib.analysis.views import locate
+from SpineCADLib.core import anatomy
 from SpineCADLib.features.bodies import midline_crop, paper_features
 from SpineCADLib.features.haralick import haralick
 from SpineCADLib.io.cases import read_case, read_cohort
+from SpineCADLib.localize.spines import locate
 
 CASES = 10
 ROUNDS = 3

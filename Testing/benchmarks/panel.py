@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from SpineCADLib.io.cases import read_cohort
-from SpineCADLib.io.images import write_scan
+from SpineCADLib.io.images.scans import write_scan
 from SpineCADLib.phantom import generate_study
 from SpineCADLib.scene import HOME
 from Testing.benchmarks.study import resized

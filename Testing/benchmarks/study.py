@@ -10,11 +10,11 @@ import numpy as np
 from scipy import ndimage
 
 import SpineCADLib
-from SpineCADLib.geometry import Grid
+from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.geometry import Grid
 from SpineCADLib.io.cases import case_from_options, read_case
-from SpineCADLib.io.images import write_scan
+from SpineCADLib.io.images.scans import write_scan
 from SpineCADLib.phantom import generate_study
-from SpineCADLib.values.study import Scan
 from Testing.io.dicom_files import T1, T2, export, series
 
 REPEATS = 5

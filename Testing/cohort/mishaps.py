@@ -4,7 +4,7 @@ import os
 import signal
 import time
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 
 
 def misbehave(case):

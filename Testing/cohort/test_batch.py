@@ -11,7 +11,7 @@ import pytest
 
 from SpineCADLib.cli import main
 from SpineCADLib.cohort import fingerprints
-from SpineCADLib.values.case import Case
+from SpineCADLib.core.case import Case
 from Testing.cohort.processes import has_ended
 from Testing.report.samples import read_rows, run_with_no_room, snapshot, write_phantom
 

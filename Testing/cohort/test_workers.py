@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from SpineCADLib.cohort.workers import run_each, usable_cores
-from SpineCADLib.errors import InputError
-from SpineCADLib.values.case import Case
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
 from Testing.cohort.mishaps import misbehave
 from Testing.cohort.processes import has_ended
 
@@ -49,7 +49,7 @@ def test_cases_are_taken_as_needed_and_closing_ends_the_workers():
 
 def test_killed_parent_leaves_no_worker(tmp_path, environment, wait_until):
     script = (
-        "import pathlib; from SpineCADLib.cohort.workers import run_each; from SpineCADLib.values.case import Case; "
+        "import pathlib; from SpineCADLib.cohort.workers import run_each; from SpineCADLib.core.case import Case; "
         "from Testing.cohort.mishaps import misbehave; "
         "list(run_each(misbehave, [Case('hang', path=pathlib.Path('pid'))], timeout=500))"
     )

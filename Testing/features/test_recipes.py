@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from SpineCADLib import anatomy
-from SpineCADLib.analysis.views import locate
-from SpineCADLib.errors import InputError, MissingPackageError, NotAssessableError
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import InputError, MissingPackageError, NotAssessableError
+from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.features import bodies, ibsi
 from SpineCADLib.features.recipe import Recipe
-from SpineCADLib.values.outlines import Outlines
-from SpineCADLib.values.study import Scan, Study
+from SpineCADLib.localize.spines import locate
 from Testing.features.references import pyradiomics_features
 from Testing.known_spine import DISC_SIGNAL, Body, known_spine, sagittal_grid
 

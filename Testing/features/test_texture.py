@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, stats
 
-from SpineCADLib.errors import NotAssessableError
+from SpineCADLib.core.errors import NotAssessableError
 from SpineCADLib.features import haralick
 from SpineCADLib.features.grey_levels import grey_statistics, to_grey_levels
 from Testing.features.references import mahotas_haralick, pyradiomics_features

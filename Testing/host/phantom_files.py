@@ -1,7 +1,7 @@
 import pytest
 
 from SpineCADLib import cli, phantom
-from SpineCADLib.io.images import write_scan
+from SpineCADLib.io.images.scans import write_scan
 
 
 @pytest.fixture(scope="session")

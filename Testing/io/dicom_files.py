@@ -10,7 +10,7 @@ import pydicom
 import SimpleITK as sitk
 from pydicom import uid
 
-from SpineCADLib.geometry import Grid
+from SpineCADLib.core.geometry import Grid
 
 IDENTITY = {
     "PatientName": "Quillfeather^Zebedee",

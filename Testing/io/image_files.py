@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from SpineCADLib.geometry import Grid
+from SpineCADLib.core.geometry import Grid
 
 ENDINGS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from SpineCADLib import anatomy
-from SpineCADLib.geometry import Grid
-from SpineCADLib.values.outlines import Outlines
-from SpineCADLib.values.study import Scan
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.geometry import Grid
+from SpineCADLib.core.outlines import Outlines
 
 BODIES = ("T12", "L1", "L2", "L3", "L4", "L5", "S1")
 

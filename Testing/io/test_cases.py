@@ -1,6 +1,6 @@
 import pytest
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.io.cases import case_from_options, input_files, read_case, read_cohort
 from Testing.io.dicom_files import T2, enhanced, export, series, zipped
 from Testing.io.image_files import write_image, write_segments

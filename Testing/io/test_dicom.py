@@ -8,10 +8,10 @@ import SimpleITK as sitk
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.exam import Scan
 from SpineCADLib.io.dicom.frames import Header
 from SpineCADLib.io.dicom.weighting import Weighting, weighting
-from SpineCADLib.values.study import Scan
 from Testing.io.dicom_files import T1, T2, TRACES, axial_series, decoys, encoded, enhanced, export, series, zipped
 from Testing.io.image_files import cut_short, restacked, turned
 from Testing.io.spines import assert_same_scan, block_scan, sagittal_grid

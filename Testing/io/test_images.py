@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from SpineCADLib.errors import InputError
-from SpineCADLib.geometry import Grid
-from SpineCADLib.io.images import scan_from_array, write_scan
-from SpineCADLib.values.study import Scan
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.geometry import Grid
+from SpineCADLib.io.images.scans import scan_from_array, write_scan
 from Testing.io.image_files import ENDINGS, cut_short, itk_image, patch_nifti, restacked, storages, turned, write_image
 from Testing.io.spines import assert_same_scan, sagittal_grid
 

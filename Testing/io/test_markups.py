@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from SpineCADLib.errors import InputError
-from SpineCADLib.io.markups import Point, PointList, landmarks_from_points, read_landmarks, write_landmarks
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.io.landmarks.markups import Point, PointList, landmarks_from_points, read_landmarks, write_landmarks
 from Testing.io.image_files import write_image
 from Testing.io.spines import body_points
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from SpineCADLib.errors import InputError
-from SpineCADLib.io.segments import Segment, outlines_from_segments
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.io.masks.segments import Segment, outlines_from_segments
 from Testing.io.image_files import storages, write_image
 from Testing.io.spines import BODIES, assert_same_outlines, block_outlines, label_map
 

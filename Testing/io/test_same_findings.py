@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import SpineCADLib
-from SpineCADLib import anatomy, phantom
-from SpineCADLib.io.markups import Point, PointList, landmarks_from_points
+from SpineCADLib import phantom
+from SpineCADLib.core import anatomy
+from SpineCADLib.io.landmarks.markups import Point, PointList, landmarks_from_points
 from Testing.io.dicom_files import T1, T2, TRACES, decoys, encoded, enhanced, export, series, zipped
 from Testing.io.image_files import restacked, storages, write_image
 from Testing.io.spines import label_map

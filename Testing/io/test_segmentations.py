@@ -4,11 +4,11 @@ import SimpleITK as sitk
 from hypothesis import given
 from PIL import Image
 
-from SpineCADLib import anatomy
-from SpineCADLib.errors import InputError
-from SpineCADLib.io.lone_bodies import with_levels
-from SpineCADLib.io.segmentations import write_segmentation
-from SpineCADLib.io.segments import segment_name, terminology_entry
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.io.masks.segmentations import write_segmentation
+from SpineCADLib.io.masks.segments import segment_name, terminology_entry
+from SpineCADLib.localize.lone_bodies import with_levels
 from Testing.io.image_files import restacked, storages, write_image, write_segments
 from Testing.io.spines import assert_same_outlines, sagittal_grid
 

@@ -3,10 +3,10 @@ import csv
 import openpyxl
 import pytest
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.io.cases import read_cohort
-from SpineCADLib.io.labels import read_labels
-from SpineCADLib.values.case import Case
+from SpineCADLib.io.tables.labels import read_labels
 
 
 def as_text(separator, encoding="utf-8", above=""):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from SpineCADLib import anatomy
+from SpineCADLib.core import anatomy
 from SpineCADLib.learning.samples import Samples
 
 _TASK_CLASSES = {"three_class": (0, 1, 2), "fracture": (0, 1, 1), "cause": (-1, 0, 1)}

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from SpineCADLib import anatomy
-from SpineCADLib.analysis.views import locate
-from SpineCADLib.errors import NotAssessableError
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import NotAssessableError
+from SpineCADLib.core.spine import Views
 from SpineCADLib.io.cases import read_case, read_cohort
 from SpineCADLib.learning.model_file import load_model
-from SpineCADLib.values.spine import Views
+from SpineCADLib.localize.spines import locate
 from Testing.known_spine import SOUND, known_spine
 from Training.koh_inputs import as_bodies, as_landmarks, as_outlined, herniations
 

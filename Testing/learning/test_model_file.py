@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.features import bodies, subwindows
 from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.learning.choices import CLASSIFIERS

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.learning.choices import CLASSIFIERS
 from SpineCADLib.learning.classifiers import make_classifier
 from SpineCADLib.learning.folds import patient_folds

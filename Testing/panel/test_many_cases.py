@@ -9,7 +9,7 @@ from PyQt5 import QtTest
 
 from SpineCADLib import cli
 from SpineCADLib.io.cases import read_cohort
-from SpineCADLib.io.labels import read_labels
+from SpineCADLib.io.tables.labels import read_labels
 from SpineCADLib.report.result import read_result
 from Testing.host.user import load_volume
 from Testing.panel.helpers import assert_same_findings, erase_top, mask_of, move_point, position, row

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import slicer
 
-from SpineCADLib import anatomy
+from SpineCADLib.core import anatomy
 from SpineCADLib.report.result import read_result
 from Testing.host.slice_view import SliceView
 from Testing.panel.helpers import assert_same_findings, mask_of, position, row

@@ -12,7 +12,7 @@ from PIL import Image
 
 from SpineCADLib import InputError, analyze, cli, phantom
 from SpineCADLib.io.cases import read_cohort
-from SpineCADLib.io.segmentations import read_segmentation
+from SpineCADLib.io.masks.segmentations import read_segmentation
 from SpineCADLib.report.result import read_result
 from SpineCADLib.scene import HOME
 from SpineCADLib.scene.choices import Choices

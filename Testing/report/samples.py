@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from SpineCADLib.analysis.pipeline import analyze_inputs
-from SpineCADLib.io.images import write_scan
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.io.images.scans import write_scan
 from SpineCADLib.phantom import NOTE, generate_study
-from SpineCADLib.values.inputs import Inputs
+from SpineCADLib.pipeline import analyze_inputs
 
 
 @cache

@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from SpineCADLib.analysis.pipeline import analyze_inputs
+from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.findings import DiscRow
+from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.phantom import NOTE
+from SpineCADLib.pipeline import analyze_inputs
 from SpineCADLib.report import tables
 from SpineCADLib.report.case_page import write_report
 from SpineCADLib.report.figures import MARKER_COLOURS
-from SpineCADLib.values.findings import DiscRow
-from SpineCADLib.values.inputs import Inputs
-from SpineCADLib.values.study import Scan, Study
 from Testing.report.browser import chromium, evaluate
 from Testing.report.samples import phantom_findings
 

@@ -2,8 +2,8 @@ from typing import get_args
 
 import pytest
 
+from SpineCADLib.core.findings import DiscRow, Marrow, VertebraRow
 from SpineCADLib.report import draft
-from SpineCADLib.values.findings import DiscRow, Marrow, VertebraRow
 
 
 def draft_findings(discs, vertebrae):

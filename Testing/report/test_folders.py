@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.io.files import LEDGER
 from SpineCADLib.report.folders import check_replaceable, is_complete, replacing
 

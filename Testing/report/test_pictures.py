@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from SpineCADLib.geometry import Grid
+from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.geometry import Grid
+from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.core.spine import Spine
 from SpineCADLib.report.pictures import Picture, centre
-from SpineCADLib.values.outlines import Outlines
-from SpineCADLib.values.spine import Spine
-from SpineCADLib.values.study import Scan
 
 GRID = Grid((5, 200, 300), np.array([[-4.0, 0, 0, 9], [0, 0, 0.5, -20], [0, -1, 0, 70], [0, 0, 0, 1]]))
 BODIES = {"L3": (0, 40), "L4": (2, 90), "L5": (4, 140)}

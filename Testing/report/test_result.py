@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.case import Case
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.report.result import Origin, Result, from_json, read_result, to_json
-from SpineCADLib.values.case import Case
 from Testing.report.samples import phantom_findings
 
 FORMAT_1 = Path(__file__).with_name("result_format_1.json")

@@ -5,9 +5,9 @@ from typing import get_args
 
 import pytest
 
+from SpineCADLib.core.findings import DiscClass, DiscRow, VcfClass, VertebraRow
 from SpineCADLib.report import tables
 from SpineCADLib.report.spreadsheet import write_csv
-from SpineCADLib.values.findings import DiscClass, DiscRow, VcfClass, VertebraRow
 
 
 def test_spreadsheet_cells(tmp_path):

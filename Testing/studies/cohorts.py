@@ -7,9 +7,9 @@ import openpyxl
 from PIL import Image
 from scipy import ndimage
 
-from SpineCADLib import anatomy
-from SpineCADLib.io.segmentations import write_segmentation
-from SpineCADLib.values.outlines import Outlines
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.io.masks.segmentations import write_segmentation
 from Testing.io import dicom_files
 from Testing.known_spine import known_spine, sagittal_grid
 

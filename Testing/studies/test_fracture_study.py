@@ -8,8 +8,8 @@ from scipy.io import arff
 from sklearn.metrics import roc_auc_score
 
 import SpineCADLib
-from SpineCADLib.errors import InputError
-from SpineCADLib.io.segmentations import write_segmentation
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.io.masks.segmentations import write_segmentation
 from SpineCADLib.studies.feature_statistics import feature_statistics
 from Testing.io.dicom_files import TRACES
 from Testing.learning.synthetic import fracture_table

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.io.dicom.stacks import Stack
 from SpineCADLib.io.dicom.weighting import Weighting, description
 from SpineCADLib.io.files import words

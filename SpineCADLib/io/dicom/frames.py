@@ -10,7 +10,7 @@ import pydicom
 from pydicom.datadict import keyword_dict
 from pydicom.multival import MultiValue
 
-from SpineCADLib.geometry import Points, unit
+from SpineCADLib.core.geometry import Points, unit
 from SpineCADLib.io.dicom.sources import Source, file_source
 
 _MACROS = (

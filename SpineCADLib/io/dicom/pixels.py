@@ -10,13 +10,13 @@ import pydicom
 from numpy.typing import NDArray
 from pydicom.uid import ImplicitVRLittleEndian, RLELossless, SecondaryCaptureImageStorage
 
-from SpineCADLib.errors import InputError
-from SpineCADLib.geometry import Grid
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.geometry import Grid
 from SpineCADLib.io import files
 from SpineCADLib.io.dicom.sources import Source
 from SpineCADLib.io.dicom.stacks import Stack
+from SpineCADLib.io.images.volume import MAX_BYTES, check_size
 from SpineCADLib.io.native import captured_stderr
-from SpineCADLib.io.volume import MAX_BYTES, check_size
 
 _PIXEL_FIELDS = (
     *("SamplesPerPixel", "PlanarConfiguration", "NumberOfFrames", "Rows", "Columns", "BitsAllocated"),

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
 from SpineCADLib.io import files
 
 _OTHER_FORMATS = (*files.NIFTI, *files.ITK, ".raw", ".zraw")

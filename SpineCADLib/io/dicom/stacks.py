@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib.errors import InputError
-from SpineCADLib.geometry import Grid
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.geometry import Grid
 from SpineCADLib.io.dicom.frames import Frame, Header
 from SpineCADLib.io.dicom.weighting import Weighting, weighting
-from SpineCADLib.io.images import THIN_SLICE_MM
-from SpineCADLib.io.volume import LONE_SLICE_MM
+from SpineCADLib.io.images.scans import THIN_SLICE_MM
+from SpineCADLib.io.images.volume import LONE_SLICE_MM
 
 _SAME_PLACE_MM = 0.05
 _SIDEWAYS_MM = 3.0

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from SpineCADLib.errors import InputError
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.exam import Scan
 from SpineCADLib.io.dicom.choice import choose, listed
 from SpineCADLib.io.dicom.frames import read_frames
 from SpineCADLib.io.dicom.pixels import read_voxels
 from SpineCADLib.io.dicom.sources import dicom_sources
 from SpineCADLib.io.dicom.stacks import Stack, sort_into_stacks
 from SpineCADLib.io.dicom.weighting import Weighting
-from SpineCADLib.io.images import scan_from_array
-from SpineCADLib.values.study import Scan
+from SpineCADLib.io.images.scans import scan_from_array
 
 _USED_AS = {"t1": "T1", "t2": "T2", "unsorted": "The image"}
 

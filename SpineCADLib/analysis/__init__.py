@@ -1,1 +1,0 @@
-"""The pipeline: from inputs to findings."""

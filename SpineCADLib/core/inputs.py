@@ -1,0 +1,20 @@
+"""Everything that is known of a case before it is analysed, from files or from a scene."""
+
+from dataclasses import dataclass, field
+
+from SpineCADLib.core.exam import Study
+from SpineCADLib.core.landmarks import Landmarks
+from SpineCADLib.core.outlines import Outlines
+
+
+@dataclass(frozen=True)
+class Inputs:
+    case: str
+    study: Study
+    outlines: Outlines | None = None
+    """The user's own, on their own sagittal grid."""
+    landmarks: Landmarks = field(default_factory=dict)
+    lowest_level: str | None = None
+    """The user's word on the lowest body that is outlined, the sacrum apart."""
+    notes: tuple[str, ...] = ()
+    """Choices made while reading, such as the series or the label scheme. Never a patient's identity."""

@@ -1,0 +1,50 @@
+"""Put outlines and landmarks together as a checked spine."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.landmarks import Landmarks
+from SpineCADLib.core.outlines import Outlined, Outlines
+from SpineCADLib.core.spine import Spine
+from SpineCADLib.localize.derivation import derive_landmarks
+from SpineCADLib.localize.doubts import find_doubts
+from SpineCADLib.localize.faults import find_faults, refuse_if_mirrored
+from SpineCADLib.localize.polygons import with_polygons
+
+
+def assemble(scan: Scan | None, outlined: Outlined, own: Landmarks) -> Spine:
+    """Derive the points that aren't the user's `own`, draw the outlines that are missing, and check them all."""
+    landmarks = derive_landmarks(_where_seen(outlined.outlines, scan), own)
+    spine = Spine(scan, with_polygons(outlined.outlines, landmarks, own), landmarks)
+    refuse_if_mirrored(spine)
+    faults, miscounted = find_faults(spine)
+    doubts, naming_doubt = find_doubts(spine)
+    cropped = {body: f"{body} is cut off by the edge of the segmentation" for body in outlined.cropped}
+    return replace(
+        spine,
+        faults={**_unplaced(own, landmarks), **cropped, **faults},
+        doubts={**outlined.doubts, **doubts},
+        naming_doubt=miscounted or naming_doubt or outlined.naming_doubt,
+        cropped=outlined.cropped,
+    )
+
+
+def _where_seen(outlines: Outlines, scan: Scan | None) -> Outlines:
+    """The outlines without their parts on missing slices, where nothing could be judged."""
+    if scan is None or not outlines.labels[list(scan.missing_slices)].any():
+        return outlines
+    labels = outlines.labels.copy()
+    labels[list(scan.missing_slices)] = 0
+    return replace(outlines, labels=labels)
+
+
+def _unplaced(own: Landmarks, landmarks: Landmarks) -> dict[str, str]:
+    """The bodies that lack a point, and an outline to derive it from."""
+    return {
+        name: f"point {np.isnan(points[:, 0]).argmax() + 1} of {name} is not placed"
+        for name, points in own.items()
+        if anatomy.is_body(name) and name not in landmarks
+    }

@@ -1,0 +1,63 @@
+"""Join the user's outlines with the network's: the user's always stand, and the network's fill the gaps."""
+
+from collections import Counter
+
+import numpy as np
+
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.localize.renaming import shifted_names
+
+
+def matching_bodies(own: Outlines, found: Outlines) -> dict[str, str]:
+    """For each of the user's bodies, the network's body that lies in the same place."""
+    matches = {}
+    for body in own.bodies:
+        under = found.labels[own.boxes[body]][own.mask(body, own.boxes[body])]
+        counts = np.bincount(under, minlength=len(found.names) + 1)[1:]
+        best = found.names[int(counts.argmax())]
+        if anatomy.is_body(best) and counts.max() > 0.3 * len(under):
+            matches[body] = best
+    return matches
+
+
+def shared_areas(own: Outlines, found: Outlines, body: str, match: str) -> tuple[float, float]:
+    """On the slices that have both: the share of the user's body that the network's covers, and the other way round."""
+    spans = zip(own.boxes[body], found.boxes[match], strict=True)
+    box = tuple(slice(min(one.start, other.start), max(one.stop, other.stop)) for one, other in spans)
+    mine, theirs = own.mask(body, box), found.mask(match, box)
+    both = mine.any(axis=(1, 2)) & theirs.any(axis=(1, 2))
+    shared = np.count_nonzero((mine & theirs)[both])
+    return shared / np.count_nonzero(mine[both]), shared / np.count_nonzero(theirs[both])
+
+
+def level_offset(matches: dict[str, str]) -> int:
+    """By how many levels most of the user's names lie above the network's."""
+    order = anatomy.USUAL_BODIES
+    offsets = Counter(
+        order.index(found) - order.index(own) for own, found in matches.items() if {own, found} <= {*order}
+    )
+    return offsets.most_common(1)[0][0] if offsets else 0
+
+
+def completed(own: Outlines, found: Outlines) -> Outlines:
+    """The user's outlines plus what they lack, named by the user's count."""
+    matches = matching_bodies(own, found)
+    if own.bodies and not matches:
+        return own
+    counted = shifted_names(found.names, level_offset(matches))
+    bodies = {body: counted.get(body) for body in anatomy.USUAL_BODIES if counted.get(body) not in own.bodies}
+    bodies |= {network: user for user, network in matches.items()}
+    changes: dict[str, str | None] = {body: bodies.get(body) for body in found.bodies}
+    for disc in found.discs:
+        upper, lower = (bodies.get(body) for body in anatomy.bodies_beside(disc))
+        name = anatomy.disc_between(upper, lower) if upper and lower else counted[disc]
+        changes[disc] = name if name and anatomy.is_disc(name) else None
+    found = found.renamed(changes)
+    has_discs = anatomy.UNNAMED_DISCS in own
+    extra = [name for name in found.boxes if name not in own and not (has_discs and anatomy.is_disc(name))]
+    labels, names = own.labels.copy(), (*own.names, *(name for name in extra if name not in own.names))
+    for name in extra:
+        block = labels[found.boxes[name]]
+        block[found.mask(name, found.boxes[name]) & (block == 0)] = names.index(name) + 1
+    return Outlines(labels, own.grid, names)

@@ -1,0 +1,51 @@
+"""Find the levels that can be judged but that a reader should check."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.geometry import Points, unit
+from SpineCADLib.core.landmarks import BACK_WALL
+from SpineCADLib.core.spine import Spine
+from SpineCADLib.localize.chain import WIDEST_DISC_MM
+from SpineCADLib.measure.morphometry import disc_height, lordosis
+from SpineCADLib.measure.roi import DiscFrame
+
+_REVERSED_CURVE_DEGREES = -15
+
+
+def find_doubts(spine: Spine) -> tuple[dict[str, str], str]:
+    """Doubts of single levels, and why all the levels may be misnamed, if they may."""
+    doubts, naming = {}, ""
+    for upper, lower in pairwise(spine.bodies):
+        gap = disc_height(spine.points(upper), spine.points(lower)).value
+        neighbours = anatomy.is_disc(anatomy.disc_between(upper, lower))
+        if (upper, lower) == ("L4", "S1") and gap > WIDEST_DISC_MM:
+            continue
+        if neighbours == (gap > WIDEST_DISC_MM):
+            naming = f"the gap between {upper} and {lower} doesn't fit their names, so the levels may be miscounted"
+        elif not neighbours:
+            doubts[upper] = doubts[lower] = f"a body between {upper} and {lower} has no outline"
+        elif lower == anatomy.SACRUM and upper != "L5":
+            naming = f"this spine is outlined with {upper[1]} lumbar vertebrae"
+    lumbar = [body for body in spine.bodies if body[0] in "LS"]
+    if len(lumbar) > 3 and lordosis(spine.points(lumbar[0]), spine.points(lumbar[-1])).value < _REVERSED_CURVE_DEGREES:
+        naming = "the lumbar curve is reversed: check the orientation and the level names"
+    for level in (*spine.bodies, *spine.discs) if anatomy.CANAL in spine.outlines else ():
+        if level != anatomy.SACRUM and not _has_canal_behind(spine, level):
+            doubts[level] = "no canal is seen behind it: the slice is off the midline, or the canal is blocked"
+    return doubts, naming
+
+
+def _has_canal_behind(spine: Spine, level: str) -> bool:
+    if anatomy.is_disc(level):
+        frame = DiscFrame.of(spine, level)
+        start, back = frame.origin, frame.back
+    else:
+        start = spine.points(level)[BACK_WALL].mean(axis=0)
+        back = unit(start - spine.points(level).mean(axis=0))
+    behind: Points = (start + np.arange(2, 24)[:, None] * back) / spine.grid.spacing[1:]
+    labels = ndimage.map_coordinates(spine.outlines.labels[spine.slice_of(level)], behind.T, order=0)
+    return spine.outlines.names.index(anatomy.CANAL) + 1 in labels

@@ -1,0 +1,137 @@
+"""Find the outlines that can't be judged."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.geometry import Mask, Points, downward, unit
+from SpineCADLib.core.landmarks import BACK_WALL, LOWER_ENDPLATE, UPPER_ENDPLATE
+from SpineCADLib.core.spine import Spine
+from SpineCADLib.localize.chain import WIDEST_DISC_MM
+from SpineCADLib.measure.morphometry import body_depth, body_heights, disc_height
+
+_LUMBAR_DEPTH_MM = (18, 66)
+_EDGE_MARGIN_MM = 0.8
+_THINNEST_DISC_MM = 4
+
+
+def refuse_if_mirrored(spine: Spine) -> None:
+    """Levels must run from head to foot, with the canal behind them."""
+    rows = [spine.points(body)[:, 0].mean() for body in spine.bodies]
+    if len(rows) > 1 and np.all(np.diff(rows) < 0):
+        raise InputError(
+            f"The outlines have {spine.bodies[0]} below {spine.bodies[-1]}. "
+            "Either the levels are named in reverse or the header's orientation is wrong."
+        )
+    in_front = []
+    for body in spine.bodies if anatomy.CANAL in spine.outlines else ():
+        row, column = spine.points(body).mean(axis=0) / spine.grid.spacing[1:]
+        line = (slice(None), slice(int(row), int(row) + 1))
+        if len(columns := np.nonzero(spine.outlines.mask(anatomy.CANAL, line))[2]):
+            in_front.append(columns.mean() < column)
+    if in_front and all(in_front):
+        raise InputError("The outlined canal lies in front of the bodies, so the header's orientation is wrong.")
+
+
+def find_faults(spine: Spine) -> tuple[dict[str, str], str]:
+    """The faults of single levels, and why they may have upset the count of all levels, if they may."""
+    faults = {body: fault for body in spine.bodies if (fault := _body_fault(spine, body))}
+    miscounts = {body: "too tall for one body: two may be merged" for body in spine.bodies if _is_merged(spine, body)}
+    for upper, lower in pairwise(spine.bodies):
+        if _are_halves(spine, upper, lower):
+            miscounts[upper] = miscounts[lower] = "short and touches another: one body may be split in two"
+        if spine.points(upper)[:, 0].mean() >= spine.points(lower)[:, 0].mean():
+            faults[upper] = faults[lower] = f"{upper} is not above {lower}; check the level names"
+    faults |= {body: f"the outline of {body} is {cause}" for body, cause in miscounts.items()}
+    for disc in spine.discs:
+        upper, lower = anatomy.bodies_beside(disc)
+        # A disc needs only the endplates next to it, so a body may run out of the view at its far end.
+        broken = [body for body in (upper, lower) if body in faults and not _is_cut_off(spine, body)]
+        if broken:
+            faults[disc] = faults[broken[0]]
+        elif _leaves_view(spine, upper, LOWER_ENDPLATE) or _leaves_view(spine, lower, UPPER_ENDPLATE):
+            faults[disc] = f"{disc} is cut off by the edge of the view"
+        elif disc_height(spine.points(upper), spine.points(lower)).value > WIDEST_DISC_MM:
+            faults[disc] = f"{upper} and {lower} are too far apart: a body between them seems to be skipped"
+    return faults, "a body seems merged or split, so the levels may be miscounted" if miscounts else ""
+
+
+def _body_fault(spine: Spine, body: str) -> str | None:
+    if _is_cut_off(spine, body):
+        return f"{body} is cut off by the edge of the view"
+    if body == anatomy.SACRUM:
+        return None
+    points = spine.points(body)
+    depth = body_depth(points)
+    others = _nearest(spine, body)
+    if body in spine.outlines:
+        parts, _ = ndimage.label(spine.midline_mask(body)[spine.outlines.boxes[body][1:]], np.ones((3, 3)))
+        sizes = np.bincount(parts.ravel())[1:]
+        if len(sizes) and (sizes > 0.15 * sizes.max()).sum() > 1:
+            return f"the outline of {body} is split into pieces"
+    if body[0] == "L" and not _LUMBAR_DEPTH_MM[0] < depth < _LUMBAR_DEPTH_MM[1]:
+        return f"{body} is {depth:.0f} mm deep, which no lumbar body is: check the outline and the pixel size"
+    if len(others) > 1 and depth < 0.66 * np.median([body_depth(other) for other in others]):
+        return f"the outline of {body} is much narrower than its neighbours: it is partial or off the midline"
+    return None
+
+
+def _nearest(spine: Spine, *bodies: str) -> list[Points]:
+    """The points of the four other bodies nearest to the first of these."""
+    others = [spine.points(other) for other in spine.bodies if other not in (*bodies, anatomy.SACRUM)]
+    return sorted(others, key=lambda other: abs(other[0, 0] - spine.points(bodies[0])[0, 0]))[:4]
+
+
+def _is_merged(spine: Spine, body: str) -> bool:
+    points, others = spine.points(body), _nearest(spine, body)
+    usual = np.median([_mean_height(other) for other in others]) if others else body_depth(points)
+    return body != anatomy.SACRUM and _mean_height(points) > max(1.45 * usual, 1.1 * body_depth(points))
+
+
+def _are_halves(spine: Spine, upper: str, lower: str) -> bool:
+    pair, others = (spine.points(upper), spine.points(lower)), _nearest(spine, upper, lower)
+    usual = max(map(_mean_height, others), default=0.8 * body_depth(pair[0]))
+    gap = disc_height(*pair).value
+    return (
+        gap < _THINNEST_DISC_MM
+        and sum(map(_mean_height, pair)) + gap < 1.25 * usual
+        and not any(_is_cut_off(spine, body) for body in (upper, lower))
+    )
+
+
+def _mean_height(points: Points) -> float:
+    return float(np.mean([height.value for height in body_heights(points)]))
+
+
+def _is_cut_off(spine: Spine, body: str) -> bool:
+    return any(_leaves_view(spine, body, side) for side in (UPPER_ENDPLATE, LOWER_ENDPLATE, BACK_WALL, [0, 1, 2, 3]))
+
+
+def _leaves_view(spine: Spine, body: str, side: list[int]) -> bool:
+    """Whether a side of a body runs along the edge of the grid, or of the blank padding round an image."""
+    points, spacing = spine.points(body), spine.grid.spacing[1:]
+    outward = downward(unit(points[side[-1]] - points[side[0]]))
+    outward *= np.sign((points[side].mean(axis=0) - points.mean(axis=0)) @ outward)
+    beyond = (points[side] + _EDGE_MARGIN_MM * outward) / spacing
+    outside = ((beyond < -0.5) | (beyond > np.array(spine.grid.shape[1:]) - 0.5)).any(axis=1)
+    if spine.scan is None:
+        # A saved segmentation is often cropped tightly, so only a flat contact tells of a cut.
+        others = [_mean_height(spine.points(other)) for other in spine.bodies]
+        short = others[spine.bodies.index(body)] < 0.85 * np.median(others)
+        return bool(short and outside.sum() >= 2 and side in (UPPER_ENDPLATE, LOWER_ENDPLATE))
+    if body in (spine.bodies[0], spine.bodies[-1]) and side in (UPPER_ENDPLATE, LOWER_ENDPLATE):
+        # Padding is blank beyond the body, unlike the tissue in front of it; a drawn or masked image is blank in both.
+        in_front = points[[0, 1, 2, 3]] + 0.3 * (points[0] - points[9])
+        if not _is_blank(spine, body, in_front[:, None] + np.arange(-3, 4)[:, None]).all():
+            outside |= _is_blank(spine, body, points[side, None] + np.arange(2, 14, 2)[:, None] * outward)
+    return bool(outside.sum() >= 2)
+
+
+def _is_blank(spine: Spine, body: str, strips: Points) -> Mask:
+    """For each strip of (strip, point, 2), whether it all has the value of the image's corner."""
+    assert spine.scan is not None
+    image, pixels = spine.scan.voxels[spine.slice_of(body)], np.moveaxis(strips / spine.grid.spacing[1:], -1, 0)
+    return (ndimage.map_coordinates(image, pixels, order=0, mode="nearest") == image[0, 0]).all(axis=1)

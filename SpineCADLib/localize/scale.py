@@ -1,0 +1,57 @@
+"""Estimate the pixel size of a picture that has none. It guides the search; no length is reported from it."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.anatomy import USUAL_DEPTH_MM
+from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.localize.chain import find_chain
+from SpineCADLib.localize.network import BODY, predict, resized
+from SpineCADLib.measure.morphometry import body_depth
+
+_VIEW_HEIGHTS_MM = (200, 290, 420)
+
+
+def with_estimated_scale(inputs: Inputs) -> Inputs:
+    scan, outlines = inputs.study.primary, inputs.outlines
+    grid = scan.grid if scan else outlines.grid if outlines else None
+    if grid is None or grid.sized or grid.scale != 1:
+        return inputs
+    depths = [
+        body_depth(grid.to_plane(points))
+        for name, points in inputs.landmarks.items()
+        if anatomy.is_body(name) and np.isfinite(points).all()
+    ]
+    if outlines and not depths:
+        names = [*outlines.bodies, anatomy.UNNAMED_BODIES]
+        parts, count = ndimage.label(np.any([outlines.mask(name).any(axis=0) for name in names], axis=0))
+        pieces = sorted((np.argwhere(parts == part) for part in range(1, min(count, 200) + 1)), key=len)
+        depths = [_depth(piece) for piece in pieces if len(piece) > 0.3 * len(pieces[-1])]
+    scale = USUAL_DEPTH_MM / float(np.median(depths)) if depths else _scale_from_image(scan) if scan else 1.0
+    scans = {
+        name: each and replace(each, grid=replace(each.grid, scale=scale)) for name, each in vars(inputs.study).items()
+    }
+    outlines = outlines and replace(outlines, grid=replace(outlines.grid, scale=scale))
+    return replace(inputs, study=Study(**scans), outlines=outlines)
+
+
+def _depth(pixels: np.ndarray) -> float:
+    return max(float(pixels[:, 1].std()) * 12**0.5, 1.0)
+
+
+def _scale_from_image(scan: Scan) -> float:
+    """Try views of several heights, and measure the bodies in the one that the network is surest of."""
+    image = scan.plane(scan.grid.shape[0] // 2)
+    best, scale = 0.0, _VIEW_HEIGHTS_MM[1] / len(image)
+    for height in _VIEW_HEIGHTS_MM:
+        trial = height / len(image)
+        tissue = predict(resized(image, (height, int(np.clip(image.shape[1] * trial, 1, 800)))))[0]
+        chain = find_chain(tissue)
+        sureness = sum(float(tissue[BODY][*link.pixels.T].mean()) ** 8 for link in chain)
+        if sureness > best:
+            best, scale = sureness, trial * USUAL_DEPTH_MM / float(np.median([_depth(link.pixels) for link in chain]))
+    return float(np.clip(scale, 100 / len(image), 700 / len(image)))

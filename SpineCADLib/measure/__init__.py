@@ -1,0 +1,1 @@
+"""Lengths, angles and signal, each with the lines or region that show it."""

@@ -1,1 +1,0 @@
-"""The small immutable values that the steps of the pipeline pass along."""
