@@ -17,7 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
-INSTALL = ("python", "-m", "pip", "install", "--quiet", "--constraint", str(ROOT / "constraints.txt"))
+PIP = ("python", "-m", "pip", "--disable-pip-version-check")
+INSTALL = (*PIP, "install", "--quiet", "--constraint", str(ROOT / "constraints.txt"))
 
 
 def call(program: str, *arguments: str, cwd: Path | None = None) -> int:

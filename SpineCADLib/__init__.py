@@ -1,6 +1,10 @@
 """SpineCAD: disc herniation and vertebral fracture findings from lumbar MRI. Research software."""
 
 import importlib
+import os
+
+# onnxruntime starts its telemetry as it is imported, unless this is set by then. Child processes inherit it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "__version__", "analyze"]

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import SpineCADLib  # noqa: F401 (turns onnxruntime's telemetry off for every process of the tests)
+
 pytest.register_assert_rewrite("Testing.known_spine")
 settings.register_profile(
     "seeded", derandomize=True, max_examples=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -56,7 +56,7 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
     """--jobs, --scheduler and --timeout, as `cohort.workers.run_each` takes them."""
     group = parser.add_argument_group("running many cases")
     group.add_argument("--jobs", type=positive(int), metavar="N", help="cases at once (default: one for each core)")
-    group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, such as tcp://10.0.0.1:8786")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, such as tls://10.0.0.1:8786")
     group.add_argument(
         "--timeout",
         type=positive(float),

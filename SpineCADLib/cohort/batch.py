@@ -11,6 +11,7 @@ from typing import Any
 
 from SpineCADLib.cohort import summary
 from SpineCADLib.cohort.fingerprints import fingerprint, stamp
+from SpineCADLib.cohort.lock import locked
 from SpineCADLib.cohort.names import folder_names
 from SpineCADLib.cohort.progress import track
 from SpineCADLib.cohort.workers import run_each
@@ -53,6 +54,13 @@ def run_batch(cases: Sequence[Case], out: Path, model_files: Sequence[str] = (),
     check_replaceable(out, summary.NAMES)
     models = [load_model(name) for name in model_files]
     check_models(models)
+    with locked(out):
+        return _update_cohort(cases, out, models, model_files, worker_options)
+
+
+def _update_cohort(
+    cases: Sequence[Case], out: Path, models: list[Model], model_files: Sequence[str], worker_options: dict[str, Any]
+) -> Tally:
     folders = {name: f"cases/{folder}" for name, folder in folder_names(case.name for case in cases).items()}
     # Each worker is sent only the folder names that it can't work out alone.
     clashing = {name: folder for name, folder in folders.items() if folder != _lone_folder(name)}

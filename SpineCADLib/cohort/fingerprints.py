@@ -3,17 +3,20 @@
 import hashlib
 from collections.abc import Iterable
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
-from SpineCADLib import __version__
 from SpineCADLib.core.case import Case
-from SpineCADLib.inference.runtime import MODELS
 from SpineCADLib.io.cases import input_files
 from SpineCADLib.report.folders import file_digest
 
+LIBRARY = Path(__file__).parents[1]
+_SLICER_ONLY = {"panel", "scene"}
+_PACKAGES = ("numpy", "scipy", "SimpleITK", "pydicom", "pillow", "onnxruntime", "pyradiomics")
+
 
 def fingerprint(case: Case, settings: Iterable[str] = ()) -> str:
-    """A digest of the case's options and files' contents, the product and its shipped weights, and `settings`."""
+    """A digest of the case's options and files' contents, the code and the shipped models, and `settings`."""
     return _digest(case, settings, [file_digest(path) for path in _files(case)])
 
 
@@ -33,6 +36,11 @@ def _digest(case: Case, settings: Iterable[str], files: object) -> str:
 
 
 @cache
-def _product() -> list[str]:
-    weights = [path for path in sorted(MODELS.iterdir()) if path.is_file() and path.suffix != ".md"]
-    return [__version__, *map(file_digest, weights)]
+def _product() -> list[tuple[str, str]]:
+    """The library's code, templates and models, and the versions of the packages that compute for it."""
+    files = {path.relative_to(LIBRARY).as_posix(): path for path in LIBRARY.rglob("[!.]*") if path.is_file()}
+    return [
+        (name, file_digest(path))
+        for name, path in sorted(files.items())
+        if path.suffix != ".md" and "__pycache__" not in name and name.split("/")[0] not in _SLICER_ONLY
+    ] + [(name, found.version) for name in _PACKAGES for found in metadata.distributions(name=name)]

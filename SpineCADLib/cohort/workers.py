@@ -7,6 +7,7 @@ import logging
 import pickle
 import sys
 import threading
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ _CLUSTER_BACKLOG = 1000
 
 CaseLike = TypeVar("CaseLike")
 Submit = Callable[[bytes, float], Future[Reply]]
+Runner = tuple[Submit, Callable[[], None]]
+"""How to start a case, and what to check while none finishes."""
 
 
 @dataclass(frozen=True)
@@ -48,20 +51,23 @@ def run_each(
     At most `jobs` cases run at once. Closing the iterator stops the work.
     """
     if scheduler:
-        runner, backlog = _cluster(scheduler), jobs or _CLUSTER_BACKLOG
+        runner, backlog = _cluster(scheduler, timeout), jobs or _CLUSTER_BACKLOG
     else:
         jobs = jobs or usable_cores()
         runner, backlog = _this_machine(jobs), 2 * jobs
     waiting = iter(cases)
     running: dict[Future[Reply], CaseLike] = {}
-    with runner as submit:
+    with runner as (submit, check):
         while True:
             for case in islice(waiting, backlog - len(running)):
                 running[submit(pickle.dumps(partial(_single_threaded, work, case)), timeout)] = case
             if not running:
                 return
             # The time limit lets Ctrl-C through on Windows.
-            for future in wait(running, 0.5, FIRST_COMPLETED).done:
+            done = wait(running, 0.5, FIRST_COMPLETED).done
+            if not done:
+                check()
+            for future in done:
                 yield Outcome(running.pop(future), *_reply(future))
 
 
@@ -125,11 +131,11 @@ class _Children:
 
 
 @contextmanager
-def _this_machine(jobs: int) -> Iterator[Submit]:
+def _this_machine(jobs: int) -> Iterator[Runner]:
     children = _Children()
     with ThreadPoolExecutor(jobs) as threads:
         try:
-            yield lambda request, timeout: threads.submit(children.run, request, timeout)
+            yield partial(threads.submit, children.run), lambda: None
         finally:
             children.stop()
 
@@ -145,8 +151,32 @@ def _tidy_dask_worker() -> None:
     _on_dask_worker.close_idle()
 
 
+class _WorkerWatch:
+    """Tells when a cluster has no worker. The first may be long in a queue; lost ones get `patience` seconds."""
+
+    def __init__(self, client: Any, address: str, patience: float) -> None:
+        self._client, self._address, self._patience = client, address, patience
+        self._had_workers = bool(client.nthreads())
+        self._lost_at: float | None = None
+        if not self._had_workers:
+            print(f"Waiting for workers to join {address}.", file=sys.stderr, flush=True)
+
+    def check(self) -> None:
+        if self._client.status != "running":
+            raise CancelledError
+        if self._client.nthreads():
+            self._had_workers, self._lost_at = True, None
+        elif self._had_workers and self._lost_at is None:
+            self._lost_at = time.monotonic()
+            print(f"The last Dask worker has gone. Waiting {self._patience:g} s for another.", file=sys.stderr)
+        elif self._lost_at is not None and time.monotonic() - self._lost_at > self._patience:
+            raise InputError(
+                f"No Dask worker is left at {self._address}. Finished cases are kept: run the command again."
+            )
+
+
 @contextmanager
-def _cluster(address: str) -> Iterator[Submit]:
+def _cluster(address: str, timeout: float) -> Iterator[Runner]:
     try:
         from distributed.client import Client, ClosedClientError
     except ImportError:
@@ -154,14 +184,13 @@ def _cluster(address: str) -> Iterator[Submit]:
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs tracebacks of what is told below
     try:
         client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError, RuntimeError) as error:  # the last two: TLS settings that don't fit
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
     with client:
-        if not client.nthreads():
-            print(f"Waiting for workers to join {address}.", file=sys.stderr, flush=True)
+        watch = _WorkerWatch(client, address, timeout)
         try:
-            yield partial(client.get_executor(pure=False).submit, _run_on_dask_worker)
-        except (CancelledError, ClosedClientError):
+            yield partial(client.get_executor(pure=False).submit, _run_on_dask_worker), watch.check
+        except (CancelledError, ClosedClientError, OSError):
             raise InputError(
                 f"The Dask scheduler at {address} went away. Finished cases are kept: run the command again."
             ) from None

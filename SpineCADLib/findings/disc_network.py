@@ -1,6 +1,5 @@
 """The default disc model: a small ensemble that scores the picture of each disc, and its calibration."""
 
-import json
 from dataclasses import dataclass
 from functools import cache
 
@@ -58,7 +57,7 @@ class Grade:
 
 @cache
 def shipped_calibration() -> Calibration:
-    return Calibration(**json.loads((runtime.MODELS / f"{NAME}.json").read_text(encoding="utf-8")))
+    return runtime.read_json(f"{NAME}.json", lambda stored: Calibration(**stored))
 
 
 def usual_depth(spine: Spine) -> float:

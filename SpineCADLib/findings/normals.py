@@ -1,6 +1,5 @@
 """Normal values for each level, from unfractured bodies in real scans."""
 
-import json
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.inference.runtime import MODELS
+from SpineCADLib.inference.runtime import read_json
 
 FILE_NAME = "normal_values.json"
 
@@ -23,7 +22,7 @@ class Normal:
 
 @cache
 def _table() -> dict[str, dict]:
-    return json.loads((MODELS / FILE_NAME).read_text(encoding="utf-8"))["levels"]
+    return read_json(FILE_NAME, lambda stored: stored["levels"])
 
 
 def normal_for(body: str) -> Normal:

@@ -1,18 +1,23 @@
-"""The shipped networks in onnxruntime."""
+"""The shipped model files, and their networks in onnxruntime."""
 
 import hashlib
 import importlib.util
+import json
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib.core.errors import MissingPackageError
+from SpineCADLib.core.errors import InputError, MissingPackageError
 
 MODELS = Path(__file__).parents[1] / "models"
+
+Content = TypeVar("Content")
 
 
 def usable_cores() -> int:
@@ -29,7 +34,12 @@ def set_threads(count: int) -> None:
 
 
 def is_installed() -> bool:
-    return importlib.util.find_spec("onnxruntime") is not None
+    """Whether onnxruntime is there and loads."""
+    try:
+        _onnxruntime()
+    except MissingPackageError:
+        return False
+    return True
 
 
 def run(network: str, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
@@ -37,24 +47,53 @@ def run(network: str, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
     return _session(MODELS / f"{network}.onnx", _threads).run(None, {"image": np.ascontiguousarray(batch, np.float32)})
 
 
+def read_json(file_name: str, build: Callable[[Any], Content]) -> Content:
+    """What `build` makes of a shipped JSON file. If it fails, the file counts as damaged."""
+    with _shipped(MODELS / file_name) as content:
+        return build(json.loads(content))
+
+
 @cache
 def describe(file_name: str) -> str:
     """A shipped model's name with the start of its SHA-256, for the record of a result."""
-    return f"{Path(file_name).stem} {hashlib.sha256((MODELS / file_name).read_bytes()).hexdigest()[:12]}"
+    with _shipped(MODELS / file_name) as content:
+        return f"{Path(file_name).stem} {hashlib.sha256(content).hexdigest()[:12]}"
+
+
+@contextmanager
+def _shipped(file: Path) -> Iterator[bytes]:
+    """A shipped file's content, for a block that parses it."""
+    try:
+        yield file.read_bytes()
+    except MemoryError:
+        raise
+    except Exception as error:  # onnxruntime's errors share no narrower class
+        raise InputError(f"SpineCAD's own file {file.name} is missing or damaged. Install SpineCAD again.") from error
+
+
+def _onnxruntime() -> Any:
+    otherwise = "or give a segmentation or landmarks."
+    if importlib.util.find_spec("onnxruntime") is None:
+        raise MissingPackageError(f"Automatic outlines need the package onnxruntime. Install it, {otherwise}")
+    try:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()  # Windows' event tracing ignores ORT_DISABLE_TELEMETRY
+    except Exception as error:  # a broken compiled package may raise anything
+        raise MissingPackageError(
+            f"Automatic outlines need onnxruntime, which is installed but can't be loaded ({error}). "
+            f"Install it again (on Windows, with the latest Microsoft Visual C++ Redistributable), {otherwise}"
+        ) from error
+    return onnxruntime
 
 
 @cache
 def _session(file: Path, threads: int) -> Any:
-    if not is_installed():
-        raise MissingPackageError(
-            "Automatic outlines need the package onnxruntime. Install it, or give a segmentation or landmarks."
-        )
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
+    onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # a plan is kept for each size of input, which would grow with a cohort
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(file.read_bytes(), options, ["CPUExecutionProvider"])
+    with _shipped(file) as content:
+        return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])

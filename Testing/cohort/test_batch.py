@@ -11,7 +11,6 @@ import pytest
 
 from SpineCADLib.cli import main
 from SpineCADLib.cohort import fingerprints
-from SpineCADLib.core.case import Case
 from Testing.cohort.processes import has_ended
 from Testing.report.samples import read_rows, run_with_no_room, snapshot, write_phantom
 
@@ -82,7 +81,7 @@ def test_second_run_does_only_what_is_missing_or_changed(batch):
 
 def test_changed_settings_or_model_redo_a_case(batch):
     write_cohort({"a": "t2.nrrd"})
-    model = Path(shutil.copy(fingerprints.MODELS / "koh.json", "mine.json"))
+    model = Path(shutil.copy(fingerprints.LIBRARY / "models/koh.json", "mine.json"))
     assert batch() == batch(f"{BATCH} --lowest-level L5") == batch(f"{BATCH} --model {model}") == (0, 1, 0, 0)
     assert batch(f"{BATCH} --model {model}") == (0, 0, 1, 0)
     model.write_bytes(model.read_bytes() + b"\n")
@@ -99,12 +98,30 @@ def test_case_that_now_fails_keeps_its_folder_but_leaves_the_tables(batch):
     assert snapshot("out/cases") == before
 
 
-def test_new_shipped_weights_change_the_fingerprint(tmp_path, monkeypatch):
-    monkeypatch.setattr(fingerprints, "MODELS", tmp_path)
-    monkeypatch.setattr(fingerprints, "_product", fingerprints._product.__wrapped__)
-    before = fingerprints.fingerprint(Case("a"))
-    Path("outlines.onnx").write_text("new")
-    assert fingerprints.fingerprint(Case("a")) != before
+def test_changed_code_or_weights_redo_a_case(tmp_path):
+    write_cohort({"a": "t2.nrrd"})
+    library = shutil.copytree(fingerprints.LIBRARY, tmp_path / "SpineCADLib")  # `-m` prefers the current folder
+
+    def after_changing(name):
+        with (library / name).open("a") as file:
+            file.write("\n")
+        return start(BATCH).communicate()[0].split(",")[0]
+
+    names = ["panel/panel.py", "panel/panel.py", "findings/normals.py", "models/discs.json"]
+    assert list(map(after_changing, names)) == ["1 analysed", "0 analysed", "1 analysed", "1 analysed"]
+
+
+def test_second_batch_is_refused_until_the_first_is_killed(batch, capsys):
+    write_cohort({"a": "t2.nrrd"})
+    with start(BATCH) as first:
+        try:
+            assert first.stderr.readline() == "cases: 0/1\n"
+            psutil.Process(first.pid).suspend()
+            assert main(BATCH.split()) == 2
+            assert "Another batch is writing" in capsys.readouterr().err
+        finally:
+            first.kill()
+    assert batch()[0] == 0
 
 
 def test_users_files_are_kept(batch):
