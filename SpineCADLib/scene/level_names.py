@@ -1,7 +1,5 @@
 """Each body's name in the views, in front of the spine, so that a reader can check the count at a glance."""
 
-import slicer
-
 from SpineCADLib.core.geometry import unit
 from SpineCADLib.core.landmarks import BOTTOM_FRONT, TOP_FRONT
 from SpineCADLib.core.spine import Spine
@@ -15,16 +13,14 @@ _IN_FRONT_MM = 8
 def update_names(record: Record, spine: Spine, frame: Frame) -> None:
     node = record.node.GetNodeReference("names")
     if not node:
-        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", "Level names")
-        node.SetLocked(True)
-        node.CreateDefaultDisplayNodes()
+        node = nodes.add_markups("vtkMRMLMarkupsFiducialNode", "Level names")
         display = node.GetDisplayNode()
         display.SetGlyphScale(0)
         display.SetTextScale(3)
         display.SetSelectedColor(1, 1, 1)
         nodes.put_in_folder(node, nodes.folder_of(record.outlines))
         record.node.SetNodeReferenceID("names", node.GetID())
-    with nodes.modifying(node):
+    with nodes.redrawing(node):
         node.RemoveAllControlPoints()
         for body in spine.bodies:
             corners = spine.points(body)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -92,6 +93,34 @@ def modifying(node: Node) -> Iterator[None]:
         yield
     finally:
         node.EndModify(was_modifying)
+
+
+def unique_name(name: str, node: Node | None = None) -> str:
+    """`name`, numbered if a node other than `node` has it: Slicer saves each node to a file of its name."""
+    candidates = chain([name], (f"{name} {number}" for number in count(2)))
+    taken = {each.GetName() for each in slicer.util.getNodesByClass("vtkMRMLStorableNode") if each is not node}
+    return next(each for each in candidates if each not in taken)
+
+
+def add_markups(kind: str, name: str) -> Node:
+    """Slicer would aim the toolbar's Place button at the new node. It stays aimed where the user had it."""
+    selection = slicer.app.applicationLogic().GetSelectionNode()
+    active_kind, active = selection.GetActivePlaceNodeClassName(), selection.GetActivePlaceNodeID()
+    node = slicer.mrmlScene.AddNewNodeByClass(kind, unique_name(name))
+    node.CreateDefaultDisplayNodes()
+    selection.SetReferenceActivePlaceNodeClassName(active_kind)
+    selection.SetReferenceActivePlaceNodeID(active)
+    return node
+
+
+@contextmanager
+def redrawing(node: Node) -> Iterator[None]:
+    """Change a markup that only SpineCAD may change. A lock alone doesn't stop Place from adding points."""
+    with modifying(node):
+        node.SetLocked(True)
+        node.SetFixedNumberOfControlPoints(False)
+        yield
+        node.SetFixedNumberOfControlPoints(True)
 
 
 def references(node: Node, role: str) -> list[Node]:

@@ -8,7 +8,6 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-import slicer
 
 from SpineCADLib.core.landmarks import Landmarks, disc_list, level_of
 from SpineCADLib.io.landmarks.markups import point_label
@@ -24,9 +23,8 @@ _SAME_MM = 1e-4
 
 
 def add_points_node(name: str, parent: Node | None) -> Node:
-    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsFiducialNode", name)
+    node = nodes.add_markups("vtkMRMLMarkupsFiducialNode", name)
     node.SetAndObserveTransformNodeID(parent and parent.GetID())
-    node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
     with nodes.modifying(display):
         display.SetPointLabelsVisibility(False)

@@ -18,7 +18,7 @@ import vtk
 from PyQt5 import QtWidgets
 
 from Testing.host import widgets
-from Testing.host.pythonqt import qt_module, wrap
+from Testing.host.pythonqt import ClassProxy, qt_module, wrap
 
 LOGICS = {
     "Colors": "Color",
@@ -69,6 +69,8 @@ class Host:
         self._temporary = tempfile.TemporaryDirectory()
         sys.excepthook = lambda _kind, error, _traceback: self.errors.append(error)
         sys.modules["qt"] = qt_module(QUiLoader=widgets.QUiLoader)
+        slicer.qMRMLNodeComboBox = ClassProxy(widgets.qMRMLNodeComboBox)
+        slicer.qMRMLCheckableNodeComboBox = ClassProxy(widgets.qMRMLCheckableNodeComboBox)
         sys.modules["slicer.ScriptedLoadableModule"] = sys.modules[__name__]
         vtk.vtkObject.GlobalWarningDisplayOff()  # The wheel lacks the colour and terminology files that it looks for.
         self._start_scene()

@@ -73,6 +73,16 @@ class ClassProxy:
     def __call__(self, *args):
         return _positional(self.real)(*args)
 
+    def __mro_entries__(self, _bases):
+        """A subclass is a real Qt class, whose event filter is handed proxies."""
+
+        class Base(self.real):
+            def __init_subclass__(cls):
+                if method := vars(cls).get("eventFilter"):
+                    cls.eventFilter = lambda self, *args: method(self, *wrap(args))
+
+        return (Base,)
+
     def __getattr__(self, name):
         member = getattr(self.real, name)
         if isinstance(member, type | sip.wrappertype):

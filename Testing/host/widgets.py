@@ -25,6 +25,8 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     noneEnabled = _stored(bool, "noneEnabled", False)
     addEnabled = _stored(bool, "addEnabled", True)
     removeEnabled = _stored(bool, "removeEnabled", True)
+    renameEnabled = _stored(bool, "renameEnabled", False)
+    selectNodeUponCreation = _stored(bool, "selectNodeUponCreation", True)
 
     def __init__(self, parent=None):
         super().__init__(parent)
@@ -124,6 +126,37 @@ class ctkCollapsibleButton(QtWidgets.QWidget):
 
     text = QtCore.pyqtProperty(str, lambda self: self._title, setText)
     collapsed = QtCore.pyqtProperty(bool, lambda self: self._collapsed, setCollapsed)
+
+
+class ModulePanel(QtWidgets.QWidget):
+    """Slicer's panel after a visit to another module: it gives the least width, and no height for wrapped text."""
+
+    def __init__(self, module):
+        super().__init__()
+        self._module = module
+        module.setParent(self)
+        self.show()
+
+    def event(self, event):
+        if event.type() in (QtCore.QEvent.LayoutRequest, QtCore.QEvent.Show):
+            least = self._module.minimumSizeHint()
+            self._module.resize(least.width(), self._module.minimumHeight() or least.height())
+        return super().event(event)
+
+
+class SegmentEditor:
+    """What Segment Editor's widget does to the views."""
+
+    autoShowSourceVolumeNode = True
+
+    def setSegmentationNode(self, node):
+        self.segmentation = node
+
+    def setSourceVolumeNode(self, node):
+        self.source = node
+        if self.autoShowSourceVolumeNode:
+            for composite in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+                composite.SetBackgroundVolumeID(node.GetID())
 
 
 class QUiLoader:

@@ -84,7 +84,7 @@ def test_a_deleted_table_or_marker_comes_back(user, reading):
     user.click("confirm")
     user.click_row("L3")
     assert reading.record.node.GetNodeReference("discs").GetNumberOfRows() == len(reading.result.discs)
-    assert len(visible_overlays()) == 3 + sum(marker.level == "L3" for marker in reading.result.markers)
+    assert len(visible_overlays()) == 5 + sum(marker.level == "L3" for marker in reading.result.markers)
 
 
 def test_results_follow_a_transform_that_is_put_on_the_images_later(user, reading, images):
