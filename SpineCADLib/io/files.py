@@ -7,9 +7,9 @@ from pathlib import Path
 
 from SpineCADLib.core.errors import InputError
 
-NIFTI = (".nii", ".nii.gz")
-DETACHED = (".nhdr", ".mhd")
-ITK = (".nrrd", ".mha", *DETACHED)
+NIFTI = (".nii", ".nii.gz", ".hdr")
+DETACHED = (".nhdr", ".mhd", ".hdr")
+ITK = (".nrrd", ".nhdr", ".mha", ".mhd")
 PICTURES = (".tif", ".tiff", ".png", ".bmp", ".jpg", ".jpeg")
 IMAGES = NIFTI + ITK + PICTURES
 MARKUPS = (".mrk.json", ".fcsv")
@@ -81,6 +81,8 @@ def start_of(path: Path) -> bytes:
 
 
 def data_files(header: Path) -> list[Path]:
-    """The file of voxels that a `.nhdr` or `.mhd` header names."""
+    """The file of voxels that a `.nhdr` or `.mhd` header names, or the `.img` beside a `.hdr`."""
+    if has_ending(header, ".hdr"):
+        return [header.with_suffix(".IMG" if header.suffix.isupper() else ".img")]
     names = re.findall(rb"(?im)^(?:ElementDataFile *=|data ?file:) *(.*\S)", start_of(header))
     return [header.parent / os.fsdecode(name) for name in names]

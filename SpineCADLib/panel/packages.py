@@ -15,6 +15,7 @@ from SpineCADLib.core.errors import MissingPackageError
 REQUIREMENTS = {
     "onnxruntime": ">=1.19",
     "jinja2": ">=3.1",
+    "nibabel": ">=5.3",
     "openpyxl": ">=3.1",
     "scikit-learn": ">=1.6",
     "tqdm": ">=4.66",

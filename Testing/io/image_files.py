@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from SpineCADLib.core.geometry import Grid
 
-ENDINGS = (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd")
+ENDINGS = (".nii", ".nii.gz", ".hdr", ".nrrd", ".nhdr", ".mha", ".mhd")
 
 
 def itk_image(voxels, grid):
@@ -31,7 +31,7 @@ def write_image(path, voxels, grid, fields=None, compress=True):
     for key, value in (fields or {}).items():
         image.SetMetaData(key, str(value))
     path.parent.mkdir(parents=True, exist_ok=True)
-    sitk.WriteImage(image, str(path), compress, 1)
+    sitk.WriteImage(image, str(path), compress and path.suffix != ".hdr", 1)
     return path
 
 

@@ -1,4 +1,5 @@
 import struct
+import sys
 import tracemalloc
 
 import numpy as np
@@ -8,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.errors import InputError, MissingPackageError
 from SpineCADLib.core.exam import Scan
 from SpineCADLib.core.geometry import Grid
-from SpineCADLib.io.images.scans import scan_from_array, write_scan
+from SpineCADLib.io.images.scans import read_volume, scan_from_array, write_scan
 from Testing.io.image_files import ENDINGS, cut_short, itk_image, patch_nifti, restacked, storages, turned, write_image
 from Testing.io.spines import assert_same_scan, sagittal_grid
 
@@ -45,6 +46,64 @@ def test_skewed_cosines_that_itk_refuses(read, scan, tmp_path, capfd):
     capfd.readouterr()
     assert_same_scan(read(t2=path).study.t2, scan)
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("codes", [(1, 1), (1, 2), (2, 1), (2, 2), (1, 0), (0, 2)])
+@pytest.mark.parametrize("row", [(0, 0, 4, 77), (0, 0, -4, -12), (0.1, 0, 4, -12)], ids=["moved", "mirrored", "skewed"])
+def test_differing_forms_are_placed_as_in_slicer(scan, tmp_path, codes, row):
+    import slicer
+    import vtk
+    from vtk.util.numpy_support import vtk_to_numpy
+
+    marked = np.zeros_like(scan.voxels)
+    marked[1, 20, 30] = 1
+    path = write_image(tmp_path / "scan.nii", marked, sagittal_grid(scan.grid.shape, (4, 0.7, 0.6)))
+    patch_nifti(path, FORM_CODES, "2h", *codes)
+    patch_nifti(path, SFORM, "4f", *(row if codes[0] else (0, 0, 4, 77)))
+    node, storage = slicer.vtkMRMLScalarVolumeNode(), slicer.vtkMRMLVolumeArchetypeStorageNode()
+    storage.SetFileName(str(path))
+    assert storage.ReadData(node)
+    node.GetIJKToRASMatrix(to_ras := vtk.vtkMatrix4x4())
+    volume = read_volume(path)
+    # Slicer reverses the slices of a left-handed stack, so one voxel is followed rather than the matrix.
+    (index,) = np.argwhere(vtk_to_numpy(node.GetImageData().GetPointData().GetScalars()).reshape(marked.shape))
+    in_slicer = np.multiply(to_ras.MultiplyPoint([*index[::-1], 1])[:3], [-1, -1, 1])
+    assert np.allclose(volume.grid.to_patient(np.argwhere(volume.channels[0])[0]), in_slicer, atol=1e-3)
+    assert volume.forms_differ == all(codes)
+
+
+@given(storage=storages, degrees=st.tuples(*[st.sampled_from([0, 0.05, 7, -15])] * 3))
+def test_forms_that_agree_are_not_said_to_differ(scan, tmp_path_factory, storage, degrees):
+    stored = restacked(scan.voxels, turned(scan.grid, degrees), storage.order, storage.flips)
+    assert not read_volume(write_image(tmp_path_factory.mktemp("image") / "scan.nii", *stored)).forms_differ
+
+
+def test_only_what_slicer_cannot_place_needs_nibabel(read, scan, tmp_path, monkeypatch):
+    path = write_image(tmp_path / "slice.nii.gz", scan.voxels[:1], sagittal_grid((1, 150, 64), (4, 0.7, 0.6)))
+    with_three_axes = read(t2=path).study.t2
+    patch_nifti(path, 40, "h", 2)
+    assert_same_scan(read(t2=path).study.t2, with_three_axes)
+    monkeypatch.setitem(sys.modules, "nibabel", None)
+    with pytest.raises(MissingPackageError, match="install nibabel"):
+        read(t2=path)
+    assert_same_scan(read(t2=write_image(tmp_path / "usual.nii.gz", scan.voxels, scan.grid)).study.t2, scan)
+
+
+def test_a_pair_needs_all_of_its_img(read, scan, tmp_path):
+    header = write_image(tmp_path / "t2.hdr", scan.voxels, scan.grid)
+    assert_same_scan(read(tmp_path).study.t2, scan)
+    cut_short(tmp_path / "t2.img")
+    with pytest.raises(InputError, match="cut short"):
+        read(header)
+    (tmp_path / "t2.img").unlink()
+    with pytest.raises(InputError, match=r"t2\.img does not exist"):
+        read(header)
+
+
+def test_writing_again_under_any_name_gives_the_same_bytes(scan, tmp_path):
+    for name in ("first.nrrd", "腰椎.nrrd"):
+        write_scan(scan, tmp_path / name)
+    assert (tmp_path / "first.nrrd").read_bytes() == (tmp_path / "腰椎.nrrd").read_bytes()
 
 
 def test_nifti_scaling_and_units(read, scan, tmp_path):

@@ -1,9 +1,11 @@
-"""NRRD and MetaImage, through SimpleITK."""
+"""Reading through SimpleITK: NRRD and MetaImage, and the steps that NIfTI shares with them."""
 
 import math
 import re
 import shutil
 import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +13,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.io.files import DETACHED, damaged, has_ending, start_of
+from SpineCADLib.io.files import DETACHED, damaged, has_ending, start_of, stem
 from SpineCADLib.io.images.nrrd_writer import UNSIZED_FIELD
 from SpineCADLib.io.images.volume import Volume, check_size, placed_volume
 from SpineCADLib.io.native import captured_stderr
@@ -22,32 +24,51 @@ _METAIMAGE_FAILURE = re.compile(rb"Uncompress failed|not read completely")
 
 
 def read_itk(path: Path) -> Volume:
-    if str(path).isascii() or has_ending(path, DETACHED):
-        return _read(path, path)
-    with tempfile.TemporaryDirectory() as folder:  # on Windows, ITK opens only names in the local code page
-        return _read(Path(shutil.copyfile(path, Path(folder, "image" + path.suffix))), path)
-
-
-def _read(file: Path, name: Path) -> Volume:
-    reader = sitk.ImageFileReader()
-    is_metaimage = has_ending(file, (".mha", ".mhd"))
-    if is_metaimage and not _METAIMAGE_RANK.search(start_of(file)):  # MetaIO would end the process
-        raise damaged(name, "its header gives no valid number of dimensions")
-    reader.SetImageIO("MetaImageIO" if is_metaimage else "NrrdImageIO")
-    reader.SetFileName(str(file))
-    with captured_stderr() as complaints:
+    is_metaimage = has_ending(path, (".mha", ".mhd"))
+    if is_metaimage and not _METAIMAGE_RANK.search(start_of(path)):  # MetaIO would end the process
+        raise damaged(path, "its header gives no valid number of dimensions")
+    with reader_of(path, "MetaImageIO" if is_metaimage else "NrrdImageIO") as (reader, complaints):
         try:
             reader.ReadImageInformation()
         except RuntimeError as error:
-            raise damaged(name, "its header can't be read, or names a data file that is missing") from error
-        _check_claim(reader, file, name)
-        try:
-            image = reader.Execute()
-        except RuntimeError as error:
-            raise damaged(name, "it holds less data than its header gives") from error
+            raise damaged(path, "its header can't be read, or names a data file that is missing") from error
+        if checked_bytes(reader, path) > path.stat().st_size * _BEST_DEFLATE_RATIO and not has_ending(path, DETACHED):
+            raise damaged(path, "it holds less data than its header gives")
+        volume = read_voxels(reader, path)
         if _METAIMAGE_FAILURE.search(complaints()):
-            raise damaged(name, "its data can't be unpacked")
+            raise damaged(path, "its data can't be unpacked")
+    return volume
 
+
+@contextmanager
+def reader_of(path: Path, image_io: str) -> Iterator[tuple[sitk.ImageFileReader, Callable[[], bytes]]]:
+    """A reader that has read nothing yet, and a function that returns what it has printed."""
+    with tempfile.TemporaryDirectory() as folder, captured_stderr() as complaints:
+        if not (str(path).isascii() or has_ending(path, DETACHED)):  # on Windows, ITK opens only the local code page
+            path = shutil.copyfile(path, Path(folder, "image" + path.name.removeprefix(stem(path))))
+        reader = sitk.ImageFileReader()
+        reader.SetImageIO(image_io)
+        reader.SetFileName(str(path))
+        yield reader, complaints
+
+
+def checked_bytes(reader: sitk.ImageFileReader, name: Path) -> int:
+    """The memory that the voxels will take, by the header. Refuses what is past the limits."""
+    kind = sitk.GetPixelIDValueAsString(reader.GetPixelID())
+    bits = re.search(r"(\d+)-bit", kind)
+    if not bits or "complex" in kind:
+        raise InputError(f"{name} holds neither integers nor floats. Export the magnitude image.")
+    components, value_bytes = reader.GetNumberOfComponents(), int(bits[1]) // 8
+    shape = (*reader.GetSize(), components) if components > 1 else reader.GetSize()
+    check_size(name, shape, value_bytes)
+    return math.prod(shape) * value_bytes
+
+
+def read_voxels(reader: sitk.ImageFileReader, name: Path) -> Volume:
+    try:
+        image = reader.Execute()
+    except RuntimeError as error:
+        raise damaged(name, "it holds less data than its header gives") from error
     rank = min(image.GetDimension(), 3)
     affine = np.eye(4)
     directions = np.reshape(image.GetDirection(), (image.GetDimension(), -1))
@@ -60,15 +81,3 @@ def _read(file: Path, name: Path) -> Volume:
     if image.HasMetaDataKey(UNSIZED_FIELD):
         volume = replace(volume, grid=replace(volume.grid, sized=False), is_picture=True)
     return replace(volume, header={key: image.GetMetaData(key) for key in image.GetMetaDataKeys() if key.isascii()})
-
-
-def _check_claim(reader: sitk.ImageFileReader, file: Path, name: Path) -> None:
-    kind = sitk.GetPixelIDValueAsString(reader.GetPixelID())
-    bits = re.search(r"(\d+)-bit", kind)
-    if not bits or "complex" in kind:
-        raise InputError(f"{name} holds neither integers nor floats. Export the magnitude image.")
-    components = reader.GetNumberOfComponents()
-    shape, value_bytes = [*reader.GetSize(), *[components] * (components > 1)], int(bits[1]) // 8
-    check_size(name, shape, value_bytes)
-    if not has_ending(file, DETACHED) and math.prod(shape) * value_bytes > file.stat().st_size * _BEST_DEFLATE_RATIO:
-        raise damaged(name, "it holds less data than its header gives")

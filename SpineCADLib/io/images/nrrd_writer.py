@@ -1,12 +1,12 @@
-"""Writing NRRD: a text header and gzip. Doing that here spares a DICOM study the import of SimpleITK."""
+"""Writing NRRD, through SimpleITK."""
 
-import gzip
+import shutil
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from SpineCADLib.core.geometry import Grid, from_sagittal
 
@@ -16,23 +16,17 @@ UNSIZED_FIELD = "SpineCAD_CountsPixels"
 
 def write_nrrd(sagittal: NDArray[Any], stored_grid: Grid, path: Path, fields: Mapping[str, object]) -> None:
     """Write in the voxel order of `stored_grid`. The same input always gives the same bytes."""
-    voxels = np.ascontiguousarray(from_sagittal(sagittal, stored_grid), sagittal.dtype.newbyteorder("<"))
-    lines = [
-        "NRRD0004",
-        "type: " + {"float32": "float", "float64": "double"}.get(voxels.dtype.name, voxels.dtype.name),
-        "dimension: 3",
-        "space: left-posterior-superior",
-        "sizes: {} {} {}".format(*voxels.shape[::-1]),
-        "space directions: " + " ".join(_vector(stored_grid.affine[:3, axis]) for axis in (2, 1, 0)),
-        "kinds: domain domain domain",
-        "endian: little",
-        "encoding: gzip",
-        f"space origin: {_vector(stored_grid.affine[:3, 3])}",
-        *(f"{key}:={value}" for key, value in fields.items()),
-        *([] if stored_grid.sized else [f"{UNSIZED_FIELD}:=1"]),
-    ]
-    path.write_bytes("\n".join([*lines, "", ""]).encode() + gzip.compress(voxels.data, compresslevel=1, mtime=0))
+    import SimpleITK as sitk
 
-
-def _vector(values: ArrayLike) -> str:
-    return "({!r},{!r},{!r})".format(*np.asarray(values, float).tolist())
+    image = sitk.GetImageFromArray(from_sagittal(sagittal, stored_grid))
+    image.SetSpacing(stored_grid.spacing[::-1].tolist())
+    image.SetDirection((stored_grid.affine[:3, :3] / stored_grid.spacing)[:, ::-1].ravel().tolist())
+    image.SetOrigin(stored_grid.affine[:3, 3].tolist())
+    for key, value in fields.items():
+        image.SetMetaData(key, str(value))
+    if not stored_grid.sized:
+        image.SetMetaData(UNSIZED_FIELD, "1")
+    with tempfile.TemporaryDirectory() as folder:  # on Windows, ITK opens only names in the local code page
+        written = Path(folder, "image.nrrd")
+        sitk.WriteImage(image, str(written), useCompression=True, compressionLevel=1)
+        shutil.copyfile(written, path)

@@ -10,7 +10,6 @@ from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.exam import Scan
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.io import files
-from SpineCADLib.io.images.nifti import read_nifti
 from SpineCADLib.io.images.nrrd_writer import write_nrrd
 from SpineCADLib.io.images.volume import Volume, check_size, checked_grid, picture_grid
 
@@ -26,6 +25,8 @@ def read_volume(path: Path) -> Volume:
     """Read any image file but DICOM. Each format's library is imported only when it is needed."""
     files.require_file(path)
     if files.has_ending(path, files.NIFTI):
+        from SpineCADLib.io.images.nifti import read_nifti
+
         return read_nifti(path)
     if files.has_ending(path, files.ITK):
         from SpineCADLib.io.images.itk import read_itk

@@ -14,6 +14,8 @@ from SpineCADLib.core.geometry import Grid, unit
 MAX_SIDE = 8192
 MAX_VOXELS = 300_000_000
 MAX_BYTES = 2**30
+_LEAST_AXES_VOLUME = 0.5
+"""Of the unit axes: 1 at right angles, and 0.5 with one of them leaning by 60 degrees."""
 LONE_SLICE_MM = 4.0
 """The thickness of a single slice whose file gives none."""
 
@@ -28,6 +30,8 @@ class Volume:
     header: Mapping[str, str] = field(default_factory=dict)
     """The free fields of a NRRD file."""
     label_names: Mapping[int, str] = field(default_factory=dict)
+    forms_differ: bool = False
+    """A NIfTI file's qform and sform put it in different places. The grid is the one that Slicer takes."""
 
 
 def picture_grid(rows: int, columns: int, pixel_size: ArrayLike | None = None) -> Grid:
@@ -57,7 +61,7 @@ def checked_grid(name: object, shape: Sequence[int], affine: NDArray[np.float64]
     for axis in range(3):
         if shape[axis] == 1 and not axes[axis].any():
             axes[axis] = LONE_SLICE_MM * unit(np.cross(axes[axis - 1], axes[axis - 2]))
-    if not np.isfinite(affine).all() or abs(np.linalg.det([unit(axis) for axis in axes])) < 0.5:
+    if not np.isfinite(affine).all() or abs(np.linalg.det([unit(axis) for axis in axes])) < _LEAST_AXES_VOLUME:
         raise InputError(f"{name} has no valid voxel size or orientation in its header. Export it again.")
     return Grid((shape[0], shape[1], shape[2]), affine)
 
