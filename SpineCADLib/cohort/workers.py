@@ -135,7 +135,7 @@ def _this_machine(jobs: int) -> Iterator[Runner]:
     children = _Children()
     with ThreadPoolExecutor(jobs) as threads:
         try:
-            yield partial(threads.submit, children.run), lambda: None
+            yield (lambda request, timeout: threads.submit(children.run, request, timeout)), lambda: None
         finally:
             children.stop()
 

@@ -93,3 +93,20 @@ def test_scheduler_that_does_not_answer():
         reserved.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="No Dask scheduler answers"):
             list(run_each(misbehave, [Case("a")], scheduler=f"tcp://127.0.0.1:{reserved.getsockname()[1]}"))
+
+
+def test_last_worker_that_dies_is_reported(capsys):
+    distributed = pytest.importorskip("distributed")
+
+    def cases():
+        lone.scale(0)
+        lone.sync(lone._correct_state)
+        yield Case("a")
+
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=1, **options) as lone,
+        pytest.raises(InputError, match="No Dask worker is left"),
+    ):
+        list(run_each(misbehave, cases(), scheduler=lone.scheduler_address, timeout=1))
+    assert "The last Dask worker has gone" in capsys.readouterr().err
