@@ -16,7 +16,7 @@ def shown_beside(image):
 
 
 def has_marrow(names):
-    return any(name.startswith("Marrow") for name in names)
+    return any("marrow_to_disc" in name for name in names)
 
 
 def centre_of(view):
