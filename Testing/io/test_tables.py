@@ -1,4 +1,6 @@
 import csv
+from contextlib import suppress
+from itertools import combinations, product
 
 import openpyxl
 import pytest
@@ -176,3 +178,57 @@ def test_file_columns_may_say_that_they_hold_paths(tmp_path):
     (tmp_path / "cohort.csv").write_text("case,T2_file,mask_filename,Landmarks path\n1,a.nii,b.nii,c.fcsv")
     (case,) = read_cohort(tmp_path / "cohort.csv")
     assert [path.name for path in (case.t2, case.segmentation, *case.landmarks)] == ["a.nii", "b.nii", "c.fcsv"]
+
+
+def cases_in(path):
+    return [case.name for case in read_cohort(path)]
+
+
+def labelled_in(path):
+    labels = read_labels(path, "herniation", "abc")
+    return [case for case, _ in labels.classes] + labels.unmatched
+
+
+TABLES = [
+    (cases_in, "case,t2,notes", "{},t2.nii,back pain"),
+    (cases_in, "notes,case,t2,age", "back pain,{},my scan.nii,"),
+    (cases_in, "case,t2,notes,age,sex", "{},t2.nii,back pain"),
+    (labelled_in, "case,level,finding,notes", "{},L4-L5,bulge,left leg"),
+    (labelled_in, "case,notes,level,finding", "{},left leg,L4-L5,bulge"),
+]
+
+
+@pytest.mark.parametrize("separator", [",", "; "])
+@pytest.mark.parametrize(("read", "headings", "row"), TABLES)
+def test_no_row_is_lost_to_one_or_two_stray_quotes_anywhere(tmp_path, read, headings, row, separator):
+    table, path = [line.split(",") for line in (headings, *map(row.format, "abc"))], tmp_path / "table.csv"
+    places = [(i, j, form) for i, cells in enumerate(table) for j, form in product(range(len(cells)), ('"{}', '{}"'))]
+    for strays in (*combinations(places, 1), *combinations(places, 2)):
+        typed = [list(cells) for cells in table]
+        for i, j, form in strays:
+            typed[i][j] = form.format(typed[i][j])
+        path.write_text("".join(separator.join(cells) + "\n" for cells in typed))
+        with suppress(InputError):
+            assert len(read(path)) == 3, path.read_text()
+
+
+@pytest.mark.parametrize(
+    "last", ["none", '"none', 'a scar of 2"', '"none"', "long " * 30000], ids=lambda text: text[:12]
+)
+@pytest.mark.parametrize(("read", "headings", "row"), [TABLES[0], TABLES[3]])
+def test_the_row_of_a_stray_quote_is_named(tmp_path, read, headings, row, last):
+    notes = {"a": "fine", "b": '"back pain', "c": last}
+    lines = [headings, *(f"{row.format(case).rpartition(',')[0]},{note}" for case, note in notes.items())]
+    (tmp_path / "table.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="row 3: a quote"):
+        read(tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize("saver", ["plain", "semicolons and BOM", "tabs", "workbook"])
+@pytest.mark.parametrize(("read", "headings", "row"), TABLES)
+def test_a_quoted_cell_may_have_several_lines(tmp_path, read, headings, row, saver):
+    note = 'Pain, "sharp", since May;\nL4-L5: bulge, 2,5 mm, left; no stenosis, no slip,\n\nreview'
+    rows = [line.split(",") for line in (headings, *map(row.format, "abc"))]
+    for cells in rows[1:]:
+        cells[rows[0].index("notes")] = note
+    assert read(SAVERS[saver](tmp_path / "table", rows)) == ["a", "b", "c"]

@@ -19,8 +19,13 @@ MAX_MEGABYTES = 100
 _MAX_UNPACKED_MEGABYTES = 500
 _MAX_COLUMNS = 1000
 _HEADER_WITHIN_ROWS = 50
+_SEPARATORS = ",;\t|"  # the right one is that which reveals the headings
 _FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])")
 _SAVE_AS = "Save it as .xlsx or as CSV UTF-8."
+_STRAY_QUOTE = (
+    'a quote (") seems to take other cells or rows into its own. '
+    "Remove the quote or close it. If the cell is meant so, save the table as .xlsx."
+)
 
 Columns = Mapping[str, Sequence[str]]
 """Each column's other headings, the best first. Headings are compared by their letters and digits alone."""
@@ -46,10 +51,14 @@ def read_table(path: Path, columns: Columns, required: Sequence[Sequence[str]]) 
         raise InputError(f"{path} is in a format that SpineCAD doesn't read. {_SAVE_AS}")
     try:
         with warnings.catch_warnings(action="ignore"):  # openpyxl remarks on each style and extension that it drops
-            for lines in _sheets(path) if files.has_ending(path, (".xlsx", ".xlsm")) else _splittings(path):
+            text = None if files.has_ending(path, (".xlsx", ".xlsm")) else _text(path)
+            for lines in _sheets(path) if text is None else (_split(text, each) for each in _SEPARATORS):
                 for number, headings in enumerate(islice(lines, _HEADER_WITHIN_ROWS), 1):
                     places = _places(headings, columns)
                     if all(places.keys() & set(group) for group in required):
+                        if text is not None:
+                            shortest = 1 + max(min(places[c][0] for c in group if c in places) for group in required)
+                            _refuse_stray_quotes(path, text, lines.dialect.delimiter, number, shortest)
                         return list(_rows(path, enumerate(lines, number + 1), headings, places))
     except (
         csv.Error,
@@ -67,15 +76,48 @@ def read_table(path: Path, columns: Columns, required: Sequence[Sequence[str]]) 
     raise InputError(f"{path} has no row of headings with these columns: {needed}. Check their spelling.")
 
 
-def _splittings(path: Path) -> Iterator[Iterator[Sequence[str]]]:
-    """The lines split at each separator in turn. The right one is that which reveals the headings."""
+def _text(path: Path) -> list[str]:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError(f"{path} is not text in UTF-8. {_SAVE_AS}")
-    return (csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True) for separator in ",;\t|")
+    return StringIO(text).readlines()
 
 
-def _sheets(path: Path) -> Iterator[Iterator[Sequence[str]]]:
+def _split(text: Sequence[str], separator: str, *, strict: bool = False) -> Any:
+    return csv.reader(text, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _refuse_stray_quotes(path: Path, text: Sequence[str], separator: str, heading_row: int, shortest: int) -> None:
+    """A stray quote takes all up to the next one into its cell. `shortest` cells hold the required columns."""
+    reader, start, records = _split(text, separator), 0, []
+    try:
+        for cells in reader:
+            lines, start = [line for line in text[start : reader.line_num] if line.strip()], reader.line_num
+            if len(lines) > 1:
+                next(_split(lines, separator, strict=True))
+            records.append((cells, lines))
+    except csv.Error:
+        raise Row(path, len(records) + 1, {}).error(_STRAY_QUOTE) from None
+    widths = [len(cells) for cells, lines in records[heading_row:] if len(lines) == 1]
+    width = max(widths, default=len(records[heading_row - 1][0]))
+    # Two stray quotes make valid CSV. They show as a row of the wrong width, or as a row's separators within a cell.
+    for number, (cells, lines) in enumerate(records, 1):
+        if '"' not in "".join(lines):
+            continue
+        # The commas of prose have a space after them, which tells them apart unless the table is typed that way too.
+        spaced = separator + " " in "".join(lines).partition('"')[0] or separator + " " in text[heading_row - 1]
+        held = [len(re.findall(re.escape(separator) + ("" if spaced else "(?![ \n])"), cell)) for cell in cells]
+        if len(lines) > 1:
+            broken = [place for place, cell in enumerate(cells) if "\n" in cell]
+            holds_a_row = any(held[place] >= max(min(place, width - 1), shortest - 1) for place in broken)
+            stray = holds_a_row or len(cells) > max(width, broken[-1] + 1)
+        else:
+            stray = number > heading_row and any(held) and len(cells) < width and not any(cells[shortest - 1 :])
+        if stray:
+            raise Row(path, number, {}).error(_STRAY_QUOTE)
+
+
+def _sheets(path: Path) -> Iterator[Any]:
     import openpyxl
 
     with path.open("rb") as file:
