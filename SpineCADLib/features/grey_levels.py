@@ -12,6 +12,9 @@ from SpineCADLib.core.landmarks import LOWER_ENDPLATE, UPPER_ENDPLATE
 from SpineCADLib.core.spine import Spine
 
 NAMES = ("coefficient_of_variation", "skewness", "kurtosis")
+WHITE = 255
+_NUDGED_HALF = 0.5001
+"""Rounds exact halves the same way, whatever scale the image was stored in."""
 BLOCK_PIXELS = 5
 DISC_GREY_LEVEL = 64
 """Where the `disc` normalisation puts the discs. Marrow is seldom more than four times as bright."""
@@ -20,8 +23,8 @@ DISC_GREY_LEVEL = 64
 def to_grey_levels(values: NDArray[Any], black: float, white: float) -> NDArray[np.uint8]:
     if not white > black:
         raise NotAssessableError("the image is blank")
-    # The nudge rounds exact halves the same way, whatever scale the image was stored in.
-    return np.clip(np.floor((values.astype(float) - black) * (255 / (white - black)) + 0.5001), 0, 255).astype(np.uint8)
+    stretched = (values.astype(float) - black) * (WHITE / (white - black))
+    return np.floor(stretched + _NUDGED_HALF).clip(0, WHITE).astype(np.uint8)
 
 
 def grey_range(spine: Spine, image: NDArray[Any], normalisation: str) -> tuple[float, float]:
@@ -31,7 +34,7 @@ def grey_range(spine: Spine, image: NDArray[Any], normalisation: str) -> tuple[f
     `stretch`. With `disc`, the division stands and a dark body stays dark.
     """
     if normalisation == "disc":
-        return 0, disc_signal(spine) * 255 / DISC_GREY_LEVEL
+        return 0, disc_signal(spine) * WHITE / DISC_GREY_LEVEL
     return float(image.min()), float(image.max())
 
 

@@ -25,6 +25,10 @@ NAMES = (
     "maximal_correlation",
 )
 
+_LEVELS = 256
+_SUMS = 2 * _LEVELS - 1
+_TINY = 1e-12
+
 Floats = NDArray[np.float64]
 
 
@@ -36,7 +40,7 @@ def haralick(levels: NDArray[np.uint8], mask: Mask) -> Floats:
     present = np.flatnonzero(np.bincount(levels[mask]))
     size = len(present)
     # Only the grey levels that occur get a row and a column, which keeps the matrices small.
-    rank = np.zeros(256, np.intp)
+    rank = np.zeros(_LEVELS, np.intp)
     rank[present] = np.arange(size)
     direction, first, second = _pairs(rank[levels], mask)
     directions = int(direction[-1]) + 1
@@ -48,8 +52,8 @@ def haralick(levels: NDArray[np.uint8], mask: Mask) -> Floats:
     counts = histogram(first * size + second, size * size).reshape(directions, size, size)
     counts = counts + counts.transpose(0, 2, 1)
     marginal = counts.sum(axis=2) / (2 * pairs)
-    sums = histogram(present[first] + present[second], 511) / pairs
-    differences = histogram(np.abs(present[first] - present[second]), 256) / pairs
+    sums = histogram(present[first] + present[second], _SUMS) / pairs
+    differences = histogram(np.abs(present[first] - present[second]), _LEVELS) / pairs
 
     # A sum over cells of p f(p) is a mean over pairs of f(p), and there are far fewer pairs than cells.
     cell_share = counts[direction, first, second] / (2 * pairs[direction, 0])
@@ -57,24 +61,24 @@ def haralick(levels: NDArray[np.uint8], mask: Mask) -> Floats:
     entropy = -np.bincount(direction, np.log2(cell_share)) / pairs[:, 0]
 
     _, variance = _mean_and_variance(marginal, present)
-    sum_average, sum_variance = _mean_and_variance(sums, np.arange(511))
-    mean_difference, difference_variance = _mean_and_variance(differences, np.arange(256))
+    sum_average, sum_variance = _mean_and_variance(sums, np.arange(_SUMS))
+    mean_difference, difference_variance = _mean_and_variance(differences, np.arange(_LEVELS))
     contrast = difference_variance + mean_difference**2
     marginal_entropy = _entropy(marginal)
     information = np.maximum(2 * marginal_entropy - entropy, 0)  # HXY1 and HXY2 both equal HX + HY
     features = (
         energy,
         contrast,
-        1 - contrast / np.maximum(2 * variance, 1e-12),
+        1 - contrast / np.maximum(2 * variance, _TINY),
         variance,
-        differences @ (1 / (1 + np.arange(256) ** 2)),
+        differences @ (1 / (1 + np.arange(_LEVELS) ** 2)),
         sum_average,
         sum_variance,
         _entropy(sums),
         entropy,
         difference_variance,
         _entropy(differences),
-        -information / np.maximum(marginal_entropy, 1e-12),
+        -information / np.maximum(marginal_entropy, _TINY),
         np.sqrt(1 - np.exp(-2 * information)),
         _maximal_correlation(counts, 2 * pairs * marginal),
     )

@@ -3,11 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from SpineCADLib.core.edges import edge_loops
 from SpineCADLib.core.geometry import Mask, Points
 
 NAMES = ("compactness", "fdf", "convex_deficiency", *(f"hu_{n}" for n in range(1, 8)))
 SMOOTH_HARMONICS = 6
 """Enough to draw a rounded box with hollow sides. What lies above them is roughness."""
+_OUTLINE_SAMPLES = 1024
 
 
 def shape_features(mask: Mask, spacing: ArrayLike = (1, 1)) -> NDArray[np.float64]:
@@ -18,32 +20,7 @@ def shape_features(mask: Mask, spacing: ArrayLike = (1, 1)) -> NDArray[np.float6
 
 def outer_contour(mask: Mask) -> Points:
     """(n, 2): the outline of the largest piece in pixels, with the staircase of the pixels' edges smoothed away."""
-    padded = np.pad(mask, 1)
-    width = padded.shape[1]
-    flat = padded.ravel()
-    steps = (1, width, -1, -width)  # clockwise, so the step before each one points to its left
-    pixels = np.flatnonzero(flat)
-    # An edge is a pixel and a heading, with the outside on its left.
-    unvisited = {
-        (pixel, heading) for heading in range(4) for pixel in pixels[~flat[pixels + steps[heading - 1]]].tolist()
-    }
-    inside = flat.tolist()
-    loops = []
-    while unvisited:
-        pixel, heading = min(unvisited)
-        sides = []
-        while (pixel, heading) in unvisited:
-            unvisited.remove((pixel, heading))
-            ahead, left = pixel + steps[heading], steps[heading - 1]
-            sides.append((pixel, pixel + left))
-            if inside[ahead + left]:
-                pixel, heading = ahead + left, (heading - 1) % 4
-            elif inside[ahead]:
-                pixel = ahead
-            else:
-                heading = (heading + 1) % 4
-        loops.append(np.stack(np.divmod(sides, width), axis=-1).mean(axis=1) - 1)
-    midpoints = max(loops, key=_area)
+    midpoints = max(edge_loops(mask), key=_area)
     return (np.roll(midpoints, 1, axis=0) + midpoints + np.roll(midpoints, -1, axis=0)) / 3
 
 
@@ -65,9 +42,10 @@ def fdf(outline: Points) -> float:
     The outline is sampled evenly along its length and the constant term is left out, so position, size, rotation,
     direction and starting point don't matter.
     """
-    samples = 1024
     distance = np.cumsum(_side_lengths(outline))
-    even = np.interp(np.arange(samples) * distance[-1] / samples, distance, outline @ (1j, 1), period=distance[-1])
+    perimeter = distance[-1]
+    stations = np.arange(_OUTLINE_SAMPLES) * perimeter / _OUTLINE_SAMPLES
+    even = np.interp(stations, distance, outline @ (1j, 1), period=perimeter)  # as column + i row
     energy = np.abs(np.fft.fft(even)) ** 2
     return float(energy[SMOOTH_HARMONICS + 1 : -SMOOTH_HARMONICS].sum() / energy[1:].sum())
 

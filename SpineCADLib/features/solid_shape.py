@@ -7,6 +7,9 @@ from scipy import ndimage
 from SpineCADLib.core.geometry import Mask
 
 NAMES = ("volume_ml", "sphericity", "elongation", "flatness", "convex_deficiency")
+_BLUR_VOXELS = 0.6
+_MARGIN_VOXELS = 4
+_ON_FACE_VOXELS = 1e-5
 
 
 def solid_shape_features(mask: Mask, spacing: ArrayLike) -> NDArray[np.float64]:
@@ -20,7 +23,7 @@ def solid_shape_features(mask: Mask, spacing: ArrayLike) -> NDArray[np.float64]:
 
 def _surface_area(mask: Mask, size: NDArray[np.float64]) -> float:
     """The integral of the gradient of the slightly blurred mask. Counting voxels' faces overstates a ball by half."""
-    blurred = ndimage.gaussian_filter(np.pad(mask, 4).astype(float), 0.6)
+    blurred = ndimage.gaussian_filter(np.pad(mask, _MARGIN_VOXELS).astype(float), _BLUR_VOXELS)
     return float(np.linalg.norm(np.gradient(blurred, *size), axis=0).sum() * size.prod())
 
 
@@ -31,5 +34,5 @@ def _hull_voxels(mask: Mask) -> int:
     faces = ConvexHull(np.argwhere(mask & ~ndimage.binary_erosion(mask)), qhull_options="QJ").equations
     outside = np.argwhere(~mask)
     for face in faces:
-        outside = outside[outside @ face[:3] + face[3] < 1e-5]
+        outside = outside[outside @ face[:3] + face[3] < _ON_FACE_VOXELS]
     return int(mask.sum()) + len(outside)

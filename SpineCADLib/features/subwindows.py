@@ -17,6 +17,8 @@ SHARE_NAMES = tuple(f"window_{n}_{tissue}" for n in range(1, 10) for tissue in (
 SIGNAL_NAMES = tuple(f"window_{n}_signal" for n in range(1, 10))
 SAMPLES = 16
 """Along each side of a window, which is about 7 mm long: finer than the pixels of a lumbar scan."""
+_NUDGE_PIXELS = 1e-3
+"""Settles points that lie exactly between two pixels the same way, whatever the rounding."""
 _CANAL_SEARCH_MM = np.array([(-4, 0), (-4, 25), (4, 25), (4, 0)])
 
 
@@ -72,8 +74,7 @@ def _roi_points(spine: Spine, disc: str) -> Points:
 
 
 def _sample(spine: Spine, plane: NDArray[Any], points: Points) -> NDArray[Any]:
-    # The nudge settles points that lie exactly between two pixels the same way, whatever the rounding.
-    indices = np.moveaxis(points / spine.grid.spacing[1:], -1, 0) + 1e-3
+    indices = np.moveaxis(points / spine.grid.spacing[1:], -1, 0) + _NUDGE_PIXELS
     return ndimage.map_coordinates(plane, indices, order=0, mode="grid-constant")
 
 

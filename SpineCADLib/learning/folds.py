@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics.cluster import contingency_matrix
 
 from SpineCADLib.core.geometry import Mask
 from SpineCADLib.learning.samples import Samples
@@ -12,6 +13,7 @@ OUTER_FOLDS = 10
 INNER_FOLDS = 5
 KOH_REPEATS = 7
 KOH_TRAINING, KOH_TEST, KOH_PATIENTS = 48, 14, 68
+_GOLDEN_STEP = (5**0.5 - 1) / 2
 
 
 class Split(NamedTuple):
@@ -35,7 +37,7 @@ def koh_splits(samples: Samples, random: np.random.Generator) -> list[Split]:
         ranks = _patient_ranks(samples, random)
         count = int(ranks.max()) + 1
         # Steps of the golden ratio scatter patients of one kind evenly over the three groups.
-        scattered = (np.arange(count) * (5**0.5 - 1) / 2 + random.random()) % 1
+        scattered = (np.arange(count) * _GOLDEN_STEP + random.random()) % 1
         places = (scattered.argsort().argsort()[ranks] + 0.5) * KOH_PATIENTS / count
         splits.append(Split(places < KOH_TRAINING, places > KOH_PATIENTS - KOH_TEST))
     return splits
@@ -55,8 +57,7 @@ def _patient_ranks(samples: Samples, random: np.random.Generator) -> NDArray[np.
     if samples.task == "herniation":  # each level has its own classifier, and so needs its own share of each class
         strata = strata + 2 * np.unique(samples.levels, return_inverse=True)[1]
     names, patient = np.unique(samples.patients, return_inverse=True)
-    counts = np.zeros((strata.max() + 1, len(names)), int)
-    np.add.at(counts, (strata, patient), 1)
+    counts = contingency_matrix(strata, patient)
     rarest_last = counts[np.argsort(-(counts > 0).sum(axis=1), kind="stable")]
     order = np.lexsort([random.permutation(len(names)), *(rarest_last > 0)])
     return order.argsort()[patient]

@@ -18,6 +18,7 @@ LEAST_DEVIATION = 0.1
 RIDGE = 1e-8
 NEWTON_STEPS = 10
 KMEANS_STEPS = 500
+_LEAST_LOG_SHARE = -200
 # The first two draws of Java's generator from WEKA's default seed. With them, k-means starts where WEKA's does.
 _DRAWS = (1569548985, 215764588)
 
@@ -84,7 +85,7 @@ def _outputs(weights: Floats, inputs: Floats) -> Floats:
 def _softmax(logs: Floats) -> Floats:
     """Over the last axis but one, in place. The floor keeps out denormal numbers, which are slow."""
     logs -= logs.max(axis=-2, keepdims=True)
-    np.exp(np.maximum(logs, -200, out=logs), out=logs)
+    np.exp(np.maximum(logs, _LEAST_LOG_SHARE, out=logs), out=logs)
     logs /= logs.sum(axis=-2, keepdims=True)
     return logs
 
@@ -124,9 +125,13 @@ def _two_means(values: Floats, used: Mask) -> Mask:
 
 
 def _starting_rows(used: Mask, count: NDArray[np.intp]) -> list[NDArray[np.intp]]:
-    first, second = (
-        np.where(n & (n - 1), draw % n, (draw * n) >> 31)
-        for draw, n in zip(_DRAWS, (np.maximum(count, 1), np.maximum(count - 1, 1)), strict=True)
-    )
+    first = _java_next_int(_DRAWS[0], np.maximum(count, 1))
+    second = _java_next_int(_DRAWS[1], np.maximum(count - 1, 1))
+    second = np.where(second == first, count - 1, second)
     position = used.cumsum(axis=1)
-    return [(position > n).argmax(axis=1, keepdims=True) for n in (first, np.where(second == first, count - 1, second))]
+    return [(position > n).argmax(axis=1, keepdims=True) for n in (first, second)]
+
+
+def _java_next_int(draw: int, bound: NDArray[np.intp]) -> NDArray[np.intp]:
+    is_power_of_two = bound & (bound - 1) == 0
+    return np.where(is_power_of_two, (draw * bound) >> 31, draw % bound)

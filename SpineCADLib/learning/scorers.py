@@ -4,7 +4,6 @@ They equal the estimators' own, without the cost of fitting 25 estimators for ea
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,8 @@ Scorer = Callable[[list[int]], Indices]
 
 VARIANCE_FLOOR = 1e-4
 """Added to naive Bayes' variances, as a share of the feature's. WEKA's rounding of values adds about as much."""
+_CLASS_BITS = 0b11
+_FURTHEST = np.iinfo(np.int32).max
 
 
 def neighbour_count(name: str) -> int:
@@ -29,8 +30,10 @@ def make_scorer(name: str, values: Floats, classes: Indices, folds: Indices) -> 
     fold_count = int(folds.max()) + 1
     training = (folds[:, None] != np.arange(fold_count)[:, None]).reshape(-1, len(classes))
     split_of = folds + fold_count * np.arange(len(folds))[:, None]
-    build = {"naive-bayes": _naive_bayes, "rbf-network": _rbf_network}.get(name)
-    return (build or partial(_neighbours, neighbour_count(name)))(values, classes, training, split_of)
+    if name.startswith("knn-"):
+        return _neighbours(neighbour_count(name), values, classes, training, split_of)
+    build = {"naive-bayes": _naive_bayes, "rbf-network": _rbf_network}[name]
+    return build(values, classes, training, split_of)
 
 
 def _neighbours(k: int, values: Floats, classes: Indices, training: Mask, split_of: Indices) -> Scorer:
@@ -41,15 +44,15 @@ def _neighbours(k: int, values: Floats, classes: Indices, training: Mask, split_
     squares = np.stack([np.square(column[:, None] - column).astype(np.float32) for column in (values / unit).T], axis=1)
     # Positive floats sort as their bits do. With each row's class in the last two bits of its distance, and rows of
     # the same fold made the furthest, one partition finds the votes.
-    marks = np.where(training[split_of.T], classes, 0x7FFFFFFF).astype(np.int32)
+    marks = np.where(training[split_of.T], classes, _FURTHEST).astype(np.int32)
     class_numbers = np.arange(classes.max() + 1)[:, None, None, None]
 
     def predict(columns: list[int]) -> Indices:
         keys = (weights[..., columns] @ squares[:, columns]).view(np.int32)
-        keys &= ~3
+        keys &= ~_CLASS_BITS
         keys |= marks
         keys.partition(k - 1)
-        votes = np.ascontiguousarray(keys[..., :k].T) & 3
+        votes = np.ascontiguousarray(keys[..., :k].T) & _CLASS_BITS
         return (votes == class_numbers).sum(axis=1).argmax(axis=0)
 
     return predict

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics.cluster import contingency_matrix
 
 from SpineCADLib.learning.fitting import Method, class_weights
 from SpineCADLib.learning.folds import Split
@@ -37,9 +38,8 @@ def cross_validate(samples: Samples, method: Method, splits: Iterable[Split]) ->
     for training, test in splits:
         fit = method.fit(samples[training])
         columns = [samples.features.index(name) for name in fit.features]
-        results.append(
-            (test, fit.probabilities(samples.values[test][:, columns], samples.levels[test]), fit.class_weights)
-        )
+        probabilities = fit.probabilities(samples.values[test][:, columns], samples.levels[test])
+        results.append((test, probabilities, fit.class_weights))
         selected.append(fit.features)
     return _gathered(method.classifier, samples, results, tuple(selected))
 
@@ -51,8 +51,7 @@ def level_alone(samples: Samples, splits: Iterable[Split]) -> HeldOut:
     the baseline of a small cohort worse than chance and so too easy to beat.
     """
     level = np.unique(samples.levels, return_inverse=True)[1]
-    counts = np.zeros((level.max() + 1, len(samples.class_names)))
-    np.add.at(counts, (level, samples.classes), 1)
+    counts = contingency_matrix(level, samples.classes)
     shares = (counts / counts.sum(axis=1, keepdims=True))[level]
     return _gathered(LEVEL_ALONE, samples, [(test, shares[test], class_weights(samples)) for _, test in splits])
 

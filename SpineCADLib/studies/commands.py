@@ -25,6 +25,7 @@ from SpineCADLib.studies.study_report import METRICS_FILE, REPORT_FILE, TITLES, 
 from SpineCADLib.studies.training import save_model, train_model
 
 _EXAMPLES = 10
+_CHANCE_AUROC = 0.5
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def run_training(target: str, cases: Sequence[Case], labels_file: Path, out: Pat
     extraction, labelled, notes = _labelled_cohort(target, cases, labels_file, options)
     tasks, task_notes = usable_tasks(labelled, wanted, pooled=options.pool_levels)
     (validated,) = evaluate(tasks[-1:], [method], options.protocol)
-    if not validated.classifiers[0].figures[ALL_LEVELS]["auroc"].low > 0.5:
+    if not validated.classifiers[0].figures[ALL_LEVELS]["auroc"].low > _CHANCE_AUROC:
         task_notes.append("This model was not shown to be better than chance: its AUROC may be 0.5 or less.")
     recipe = labelled.table.recipe
     fits = {recipe: validated}

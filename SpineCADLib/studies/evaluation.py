@@ -78,12 +78,10 @@ def usable_tasks(labelled: Labelled, tasks: Sequence[str], *, pooled: bool) -> t
 def evaluate(tasks: Sequence[Samples], methods: Sequence[Method], protocol: str) -> list[TaskResults]:
     """Every method on every task. Within a task, all have the same splits."""
     splits = {samples: outer_splits(samples, protocol, methods[0].seed) for samples in tasks}
-    results = {
-        samples: TaskResults(
-            samples, [], [Result(guess(samples, splits[samples])) for guess in (level_alone, commonest_class)]
-        )
-        for samples in tasks
-    }
+    results = {}
+    for samples in tasks:
+        baselines = [Result(guess(samples, splits[samples])) for guess in (level_alone, commonest_class)]
+        results[samples] = TaskResults(samples, [], baselines)
     runs = [(samples, method) for samples in tasks for method in methods]
     for samples, method in track(runs, len(runs), "classifiers"):
         results[samples].classifiers.append(Result(cross_validate(samples, method, splits[samples])))

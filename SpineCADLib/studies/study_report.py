@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import roc_curve
+from sklearn.metrics import confusion_matrix, roc_curve
 
-from SpineCADLib.learning.metrics import RESAMPLES, confusion_matrix
+from SpineCADLib.learning.metrics import RESAMPLES
 from SpineCADLib.learning.validation import COMMONEST_CLASS, LEVEL_ALONE, HeldOut
 from SpineCADLib.report.pages import write_page
 from SpineCADLib.report.spreadsheet import write_csv
@@ -33,9 +33,12 @@ _NAMES = {
     COMMONEST_CLASS: "The commonest class",
 }
 _COLOURS = {
-    **dict(
-        zip(_NAMES, ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#d55e00", "#009e73", "#333", "#aaa"), strict=True)
-    ),
+    **dict.fromkeys(("lms", "naive-bayes"), "#d55e00"),
+    **dict.fromkeys(("svm-linear", "rbf-network"), "#009e73"),
+    "perceptron": "#0072b2",
+    "svm-rbf": "#cc79a7",
+    LEVEL_ALONE: "#333",
+    COMMONEST_CLASS: "#aaa",
     **{f"knn-{k}": f"hsl({195 + 5 * k} 65% {72 - 3 * k}%)" for k in range(1, 14, 2)},
 }
 
@@ -69,15 +72,18 @@ def write_study(
 
 def _section(task: TaskResults) -> dict[str, object]:
     samples = task.samples
+    classes = range(len(samples.class_names))
     rows = [
         {
             "name": display_name(result.held_out.name),
             "colour": _COLOURS[result.held_out.name],
             "is_baseline": result in task.baselines,
             "figures": result.figures,
-            "confusion": confusion_matrix(result.held_out).tolist(),
+            "confusion": confusion_matrix(
+                result.held_out.samples.classes, result.held_out.decisions, labels=classes
+            ).tolist(),
             "selected": Counter(name for names in result.held_out.selected for name in names),
-            "curves": [_curve(result.held_out, index) for index in range(len(samples.class_names))],
+            "curves": [_curve(result.held_out, index) for index in classes],
         }
         for result in task.results
     ]
@@ -88,7 +94,7 @@ def _section(task: TaskResults) -> dict[str, object]:
         "classes": samples.class_names,
         "counts": samples.class_counts().tolist(),
         "patients": len(set(samples.patients)),
-        "plotted": [1] if is_binary else range(len(samples.class_names)),
+        "plotted": [1] if is_binary else classes,
         "rows": rows,
         "levels": {level: each.samples.class_counts().tolist() for level, each in task.baselines[-1].by_level.items()},
         "splits": len(task.classifiers[0].held_out.selected),

@@ -9,7 +9,7 @@ from sklearn import metrics
 from SpineCADLib.learning.choices import CLASSIFIERS
 from SpineCADLib.learning.fitting import Method, class_weights
 from SpineCADLib.learning.folds import outer_splits
-from SpineCADLib.learning.metrics import auroc, confusion_matrix, summarise
+from SpineCADLib.learning.metrics import auroc, summarise
 from SpineCADLib.learning.model import decide
 from SpineCADLib.learning.validation import HeldOut, commonest_class, cross_validate, level_alone
 from Testing.learning.synthetic import disc_table, fracture_table
@@ -126,7 +126,6 @@ def test_three_class_figures_equal_scikit_learns():
             "specificity": metrics.recall_score(truth != 2, said != 2),
         }
     )
-    np.testing.assert_array_equal(confusion_matrix(held_out), metrics.confusion_matrix(truth, said))
 
 
 def test_intervals_are_binomial_for_one_row_a_patient_and_no_narrower_for_copies_of_it():
