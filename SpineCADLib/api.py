@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from SpineCADLib.core.findings import Findings
+from SpineCADLib.core.result import Analysis
 from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.learning.model_file import load_model
 from SpineCADLib.pipeline import analyze_inputs
@@ -14,8 +14,6 @@ File = str | Path
 def analyze(
     path: File | None = None,
     *,
-    t1: File | None = None,
-    t2: File | None = None,
     segmentation: File | None = None,
     landmarks: File | Sequence[File] = (),
     models: File | Sequence[File] = (),
@@ -25,8 +23,11 @@ def analyze(
     pixel_size: float | None = None,
     case: str | None = None,
     out: File | None = None,
-) -> Findings:
+    **images: File | Sequence[File] | None,
+) -> Analysis:
     """Analyse one study. The arguments are the options of `spinecad analyze`; nothing is written without `out`.
+
+    `images` are the series by their role, such as `t1=` and `t2=`.
 
     Raises `InputError`, with a message for the user, when the input can't be read or doesn't show a lumbar spine.
     """
@@ -34,8 +35,6 @@ def analyze(
     loaded = [load_model(model) for model in model_files]
     files = case_from_options(
         path,
-        t1=t1,
-        t2=t2,
         segmentation=segmentation,
         landmarks=landmarks,
         series=series,
@@ -43,6 +42,7 @@ def analyze(
         lowest_level=lowest_level,
         pixel_size=pixel_size,
         name=case,
+        **images,
     )
     findings = analyze_inputs(read_case(files), loaded)
     if out is not None:

@@ -1,25 +1,18 @@
 """The one way from inputs to findings, shared by Python, the command line and the panel."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
-from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Study
-from SpineCADLib.core.findings import Findings, Marker, VertebraRow
 from SpineCADLib.core.inputs import Inputs
-from SpineCADLib.core.landmarks import Landmarks
-from SpineCADLib.core.outlines import Outlines
-from SpineCADLib.core.spine import Spine, Views
-from SpineCADLib.findings import disc_network, normals
-from SpineCADLib.findings.evidence import line_markers, region_markers, sentences
-from SpineCADLib.findings.fracture import judge_vertebrae
-from SpineCADLib.findings.herniation import judge_discs
-from SpineCADLib.findings.signs import vbq_score
+from SpineCADLib.core.result import Analysis
+from SpineCADLib.core.roles import Weighting
+from SpineCADLib.core.spine import Spines
+from SpineCADLib.findings.declaration import Context
+from SpineCADLib.findings.rows import observe_all
 from SpineCADLib.inference import runtime
 from SpineCADLib.learning.model_file import Model, load_model
-from SpineCADLib.localize.spines import locate, relocate
-from SpineCADLib.measure.morphometry import Measure, lordosis
+from SpineCADLib.localize.spines import locate
 
 _DECISIONS = {
     "herniation": {"herniation"},
@@ -29,20 +22,30 @@ _DECISIONS = {
 }
 
 
-def analyze_inputs(inputs: Inputs, models: Sequence[Model] = (), *, complete: bool = True) -> Findings:
+def analyze_inputs(inputs: Inputs, models: Sequence[Model] = (), *, complete: bool = True) -> Analysis:
     """With `complete`, the network outlines what the user's segmentation lacks."""
-    views = locate(inputs, complete=complete)
-    if inputs.study.unsorted and not inputs.study.t1 and not inputs.study.t2:
-        scan = inputs.study.unsorted
-        inputs = replace(inputs, study=Study(t1=scan) if views.t1 else Study(t2=scan))
-    return _judge(inputs, views, models)
+    return judge(inputs.case, locate(inputs, complete=complete), models)
 
 
-def reanalyze(
-    findings: Findings, *, outlines: Outlines, landmarks: Landmarks, models: Sequence[Model] = ()
-) -> Findings:
-    """Judge again after an edit. `landmarks` are the user's own points; the rest follow the outlines."""
-    return _judge(findings.inputs, relocate(findings.views, outlines, landmarks), models)
+def judge(case: str, spines: Spines, models: Sequence[Model] = ()) -> Analysis:
+    """The second half of an analysis, which is all that is repeated after an edit."""
+    check_models(models)
+    for model in models:
+        model.check(spines)
+    limits = list(_limits(spines))
+    if not any(model.task == "herniation" for model in models) and not (
+        spines.primary.series and runtime.is_installed()
+    ):
+        models = [*models, load_model("koh")]
+        lack = "onnxruntime is not available" if spines.primary.series else "there is no image"
+        limits.append(Concern("koh_model", f"The discs were judged by Koh's model, from their outlines, since {lack}."))
+    context = Context(spines, models)
+    (*rows, study), markers, concerns = observe_all(context)
+    shipped = map(runtime.describe, ["outlines.onnx"] * spines.by_network + list(context.used))
+    used = (*shipped, *(f"{model.name} {model.digest[:12]}" for model in models))
+    return Analysis(
+        case, tuple(rows), study, (*concerns, *limits), tuple(markers), spines.primary.landmarks, used, spines
+    )
 
 
 def check_models(models: Sequence[Model]) -> None:
@@ -56,62 +59,11 @@ def check_models(models: Sequence[Model]) -> None:
                 )
 
 
-def _judge(inputs: Inputs, views: Views, models: Sequence[Model]) -> Findings:
-    check_models(models)
-    for model in models:
-        model.check(views)
-    spine, notes = views.primary, [*inputs.notes, *views.notes]
-    used = [*views.models, runtime.describe(normals.FILE_NAME)]
-    disc_model = next((model for model in models if model.target == "herniation"), None)
-    if spine.scan and runtime.is_installed():
-        used.append(runtime.describe(f"{disc_network.NAME}.onnx"))
-    elif disc_model is None:
-        models = [*models, disc_model := load_model("koh")]
-        lack = "onnxruntime is not installed" if spine.scan else "there is no image"
-        notes.append(f"The discs were judged by Koh's model, from their outlines, since {lack}.")
-    discs, disc_markers = judge_discs(views, disc_model)
-    vertebrae, body_markers = judge_vertebrae(views, [model for model in models if model.target == "vcf"])
-    angle, angle_markers = _lordosis(spine)
-    vbq, vbq_markers = _vbq(views, vertebrae)
-    return Findings(
-        inputs,
-        views,
-        tuple(discs),
-        tuple(vertebrae),
-        angle,
-        vbq,
-        (*disc_markers, *body_markers, *angle_markers, *vbq_markers),
-        (*notes, *_limits(views)),
-        (*used, *(f"{model.name} {model.digest[:12]}" for model in models)),
-    )
-
-
-def _lordosis(spine: Spine) -> tuple[float | None, list[Marker]]:
-    ends = ("L1", anatomy.SACRUM)
-    if any(body not in spine.bodies for body in ends) or "L1" in spine.faults:
-        return None, []
-    angle = lordosis(*map(spine.points, ends))
-    markers = [
-        marker
-        for body, line in zip(ends, angle.lines, strict=True)
-        for marker in line_markers(spine, "", "lordosis_deg", Measure(angle.value, line[None]), spine.slice_of(body))
-    ]
-    return angle.value, markers
-
-
-def _vbq(views: Views, vertebrae: list[VertebraRow]) -> tuple[float | None, list[Marker]]:
-    left_out = {row.level for row in vertebrae if row.vcf_class != "normal"}
-    if views.t1 is None or (score := vbq_score(views.t1, left_out)) is None:
-        return None, []
-    return score[0], region_markers(views.t1, "", "vbq", score[1])
-
-
-def _limits(views: Views) -> list[str]:
+def _limits(spines: Spines) -> Iterator[Concern]:
     """What the input leaves unknown."""
-    spine = views.primary
-    notes = [sentences(spine.naming_doubt)] if spine.naming_doubt else []
-    if spine.scan and views.t1 is None:
-        notes.append("There is no T1, so the marrow was not judged: a normal body here is one of normal shape.")
-    if not spine.grid.sized:
-        notes.append("The picture has no pixel size, so no length is given in mm.")
-    return notes
+    if spines.primary.series and not spines.on(Weighting.T1):
+        yield Concern(
+            "no_t1", "There is no T1, so the marrow was not judged: a normal body here is one of normal shape."
+        )
+    if not spines.primary.grid.sized:
+        yield Concern("no_pixel_size", "The picture has no pixel size, so no length is given in mm.")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from skimage.draw import polygon
 
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.outlines import Outlines
@@ -78,7 +78,7 @@ def known_spine(pixel=0.5, tilt=0.0, bodies=SOUND, image=False, **changes):
     outlines = Outlines(labels, sagittal_grid(labels.shape, pixel), tuple(regions))
     signals = [bodies[n].signal if n in bodies else FLUID_SIGNAL if n == "canal" else DISC_SIGNAL for n in regions]
     voxels = np.array([60, *signals])[labels] + np.random.default_rng(0).normal(0, 2, labels.shape)
-    return Inputs("known", Study(t1=Scan.from_array(voxels, outlines.grid)) if image else Study(), outlines)
+    return Inputs("known", Study(t1=Series.from_array(voxels, outlines.grid)) if image else Study(), outlines)
 
 
 def judged(inputs, **options):

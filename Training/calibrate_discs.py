@@ -8,12 +8,20 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.findings import disc_network
-from SpineCADLib.findings.disc_network import HERNIATION, PFIRRMANN, Calibration, Looks, grade, level_index, predictors
+from SpineCADLib.findings.disc_network import (
+    HERNIATION,
+    PFIRRMANN,
+    Calibration,
+    DiscScores,
+    grade,
+    level_index,
+    predictors,
+)
 from SpineCADLib.findings.disc_slices import disc_slices
 from SpineCADLib.inference.runtime import MODELS
 from SpineCADLib.localize.spines import locate
@@ -31,14 +39,16 @@ class Scored:
     case: str
     sequence: str
     fold: int
-    seen: dict[str, Looks]
+    seen: dict[str, DiscScores]
     labels: dict[str, dict[str, str]]
 
 
 def _middle_slice(spine: Spine) -> Spine | None:
-    assert spine.scan is not None
+    assert spine.series is not None
     middle = spine.grid.shape[0] // 2
-    scan = Scan.from_array(spine.scan.voxels[middle : middle + 1], Grid((1, *spine.grid.shape[1:]), spine.grid.affine))
+    scan = Series.from_array(
+        spine.series.voxels[middle : middle + 1], Grid((1, *spine.grid.shape[1:]), spine.grid.affine)
+    )
     try:
         return locate(Inputs("", Study(t2=scan))).primary
     except InputError:
@@ -55,7 +65,7 @@ def out_of_fold() -> list[Scored]:
             (MIDDLE_SLICES, _middle_slice(spine) if source == "spider-slabs" else None),
         ):
             if each:
-                seen = disc_network.look(each, sequence, disc_slices(each), slice(own, own + 1))
+                seen = disc_network.score_discs(each, sequence, disc_slices(each), slice(own, own + 1))
                 scored.append(Scored(name, case, sequence, own, seen, labels))
     return scored
 
@@ -85,7 +95,7 @@ def false_alarms(scans: list[Scored], calibration: Calibration) -> int:
 def calibrate(scored: list[Scored]) -> Calibration:
     single = [scan for scan in scored if scan.source in ("sudirman", "spider")]
     midline = [
-        (scan, disc, looks.scores[0]) for scan in single for disc, looks in scan.seen.items() if disc in scan.labels
+        (scan, disc, scored.scores[0]) for scan in single for disc, scored in scan.seen.items() if disc in scan.labels
     ]
     usual = [round(float(np.mean([s[HERNIATION] for _, d, s in midline if level_index(d) == i])), 4) for i in range(5)]
     herniation, bulge = {}, {}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import cohen_kappa_score
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.findings.disc_network import Grade, grade
+from SpineCADLib.findings.disc_network import DiscGrades, grade
 from SpineCADLib.learning import metrics
 from Training.calibrate_discs import MIDDLE_SLICES, calibrate, out_of_fold
 from Training.cards import share, with_interval, write_table
@@ -24,7 +24,7 @@ class Judged:
     sequence: str
     level: str
     label: dict[str, str]
-    grade: Grade | None
+    grade: DiscGrades | None
     """None where the level was not assessed, which counts as an error."""
 
     @property

@@ -80,7 +80,7 @@ def disc_samples() -> list[DiscSample]:
         boxes.setdefault(box["case"], []).append(box)
     samples = []
     for (source, case, sequence), spine in outlined_spines().items():
-        assert spine.scan is not None
+        assert spine.series is not None
         for disc, slices in list(disc_slices(spine).items())[-5:]:
             for where in slices:
                 targets = _targets(source, disc_labels(source).get(case, {}).get(disc, {}), sequence)
@@ -90,7 +90,7 @@ def disc_samples() -> list[DiscSample]:
                     targets["displacement"] = where.displacement.value / 1.5 - 1
                 if abs(where.sideways_mm) > 3 and targets.get("herniation"):
                     del targets["herniation"]  # it may lie on the other side
-                image, spacing = spine.scan.voxels[where.index], spine.grid.spacing[1:]
+                image, spacing = spine.series.voxels[where.index], spine.grid.spacing[1:]
                 picture = cut_out(image, spacing, where.frame, usual_depth(spine), _WIDE_OFFSETS)
                 samples.append(DiscSample(source, case, sequence, disc, where.sideways_mm, picture, targets))
     return samples

@@ -8,9 +8,9 @@ from scipy import ndimage
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Scan, Study
-from SpineCADLib.core.findings import Findings, VertebraRow
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.result import Analysis
 from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.pipeline import analyze_inputs
 from Training.cards import share, write_table
@@ -25,14 +25,14 @@ _REPEATED = {
 }
 
 
-def _analysed(study: Study) -> Findings | None:
+def _analysed(study: Study) -> Analysis | None:
     try:
         return analyze_inputs(Inputs("", study))
     except InputError:
         return None
 
 
-def _row(findings: Findings | None, level: str) -> VertebraRow:
+def _row(findings: Analysis | None, level: str) -> VertebraRow:
     found = [row for row in findings.vertebrae if row.level == level] if findings else []
     return found[0] if found else VertebraRow(level, "not_assessable")
 
@@ -44,8 +44,8 @@ def collapsed(case: Inputs, body: str, shape: str, loss: float, marrow: float = 
     grid = collapse(np.indices(mask.shape, np.float32), BodyBox.around(mask), shape, loss)
     gain = 1 - (1 - marrow) * ndimage.uniform_filter(mask.astype(np.float32), 3)
 
-    def warped(scan: Scan | None) -> Scan | None:
-        return scan and replace(scan, voxels=ndimage.map_coordinates(scan.plane(0) * gain, grid, order=1)[None])
+    def warped(scan: Series | None) -> Series | None:
+        return scan and replace(scan, voxels=ndimage.map_coordinates(scan.image(0) * gain, grid, order=1)[None])
 
     return Study(warped(case.study.t1), warped(case.study.t2))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.outlines import Outlined
-from SpineCADLib.core.spine import Spine, Views
+from SpineCADLib.core.spine import Spine, Spines
 from SpineCADLib.localize.assembly import assemble
 from Training.datasets import rows
 from Training.spines import outlined_spines
@@ -22,12 +22,12 @@ def as_outlined(spine: Spine) -> Spine:
 def as_landmarks(spine: Spine) -> Spine:
     """Only the points that were derived from the outlines, as if a user had placed them."""
     nothing = spine.outlines.renamed(dict.fromkeys(spine.outlines.names))
-    return assemble(spine.scan, Outlined(nothing), spine.landmarks)
+    return assemble(spine.series, Outlined(nothing), spine.landmarks)
 
 
 def as_bodies(spine: Spine) -> Spine:
     bodies = spine.outlines.renamed({name: None for name in spine.outlines.names if not anatomy.is_body(name)})
-    return assemble(spine.scan, Outlined(bodies), {})
+    return assemble(spine.series, Outlined(bodies), {})
 
 
 def herniations() -> dict[Patient, dict[str, bool]]:
@@ -40,14 +40,14 @@ def herniations() -> dict[Patient, dict[str, bool]]:
     return graded
 
 
-def scans(sequence: str, form: Callable[[Spine], Spine]) -> Iterator[tuple[Patient, Views | None]]:
+def scans(sequence: str, form: Callable[[Spine], Spine]) -> Iterator[tuple[Patient, Spines | None]]:
     """Each patient that has the sequence, with None if the scan was refused."""
     for source in SOURCES:
         for case in (row["case"] for row in rows(source) if row[sequence]):
             spine = outlined_spines().get((source, case, sequence))
-            views = Views(form(spine)) if spine else None
+            views = Spines(form(spine)) if spine else None
             yield (source, case), views and replace(views, **{sequence: views.primary})  # type: ignore[arg-type]
 
 
-def without_image(views: Views | None) -> Views | None:
-    return views and Views(replace(views.primary, scan=None))
+def without_image(views: Spines | None) -> Spines | None:
+    return views and Spines(replace(views.primary, scan=None))

@@ -18,7 +18,7 @@ def build() -> None:
     """Medians, which the few fractures among these bodies don't move. Each source counts the same."""
     measured: dict[tuple[str, str], list[list[float]]] = defaultdict(list)
     for (source, case, _), spine in outlined_spines().items():
-        bodies = [body for body in LEVELS if body in spine.bodies and body not in spine.faults]
+        bodies = [body for body in LEVELS if body in spine.bodies and body not in spine.blocked]
         if is_held_out(source, case) or spine.naming_doubt or not {*LEVELS[3:]} <= {*bodies}:
             continue
         points = {body: spine.points(body) for body in bodies}

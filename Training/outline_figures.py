@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid, Mask
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.outlines import Outlines
@@ -37,30 +37,30 @@ def body_dices(study: Study, reference: Outlines) -> list[float]:
     return [dice(found.mask(body), reference.mask(body)) for body in anatomy.LUMBAR_BODIES]
 
 
-def _changed(scan: Scan, change: Callable[[np.ndarray], np.ndarray]) -> Study:
+def _changed(scan: Series, change: Callable[[np.ndarray], np.ndarray]) -> Study:
     return Study(t2=replace(scan, voxels=change(scan.voxels.astype(np.float32))))
 
 
-def _at_pixel_size(scan: Scan, pixel_mm: float) -> Study:
+def _at_pixel_size(scan: Series, pixel_mm: float) -> Study:
     rows, columns = (
         round(size * mm / pixel_mm) for size, mm in zip(scan.grid.shape[1:], scan.grid.spacing[1:], strict=True)
     )
     ratios = np.array(scan.grid.shape) / (1, rows, columns)
     mapping = np.diag([*ratios, 1])
     mapping[:3, 3] = (ratios - 1) / 2
-    image = resized(scan.plane(0), (rows, columns))[None]
-    return Study(t2=Scan.from_array(image, Grid(image.shape, scan.grid.affine @ mapping)))
+    image = resized(scan.image(0), (rows, columns))[None]
+    return Study(t2=Series.from_array(image, Grid(image.shape, scan.grid.affine @ mapping)))
 
 
-def _narrow(scan: Scan, reference: Outlines) -> Study:
+def _narrow(scan: Series, reference: Outlines) -> Study:
     _, rows, columns = ndimage.find_objects(np.minimum(reference.labels, 1))[0]
     top, left = max(rows.start - 10, 0), max(columns.start - 14, 0)
     image, affine = scan.voxels[:, top : rows.stop + 6, left : columns.stop + 30], scan.grid.affine.copy()
     affine[:3, 3] = scan.grid.to_patient((0, top, left))
-    return Study(t2=Scan.from_array(image, Grid(image.shape, affine)))
+    return Study(t2=Series.from_array(image, Grid(image.shape, affine)))
 
 
-CONDITIONS: dict[str, Callable[[Scan, Scan, Outlines], Study]] = {
+CONDITIONS: dict[str, Callable[[Series, Series, Outlines], Study]] = {
     "**T1 and T2**": lambda t1, t2, _: Study(t1, t2),
     "T1": lambda t1, t2, _: Study(t1=t1),
     "T2": lambda t1, t2, _: Study(t2=t2),

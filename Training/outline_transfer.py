@@ -10,7 +10,8 @@ from scipy import ndimage
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.inference import runtime
-from SpineCADLib.io.cases import read_case, read_cohort
+from SpineCADLib.io.cases import read_case
+from SpineCADLib.io.tables.cohorts import read_cohort
 from Training.cards import share, with_interval, write_table
 from Training.datasets import data_folder
 from Training.outline_figures import CARD, body_dices, dice, outlines_of, slab_dices

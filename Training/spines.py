@@ -8,7 +8,8 @@ from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.inference import runtime
-from SpineCADLib.io.cases import read_case, read_cohort
+from SpineCADLib.io.cases import read_case
+from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.localize.spines import locate
 from Training.datasets import data_folder, is_held_out, work_folder
 

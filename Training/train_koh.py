@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.metrics import log_loss
 
 from SpineCADLib.core.errors import NotAssessableError
-from SpineCADLib.core.spine import Views
+from SpineCADLib.core.spine import Spines
 from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.learning.choices import CLASSES, CLASSIFIERS
 from SpineCADLib.learning.fitting import Method
@@ -36,7 +36,7 @@ RECIPES = [
     for rule, sequences in (("canal", ["any"]), ("disc", ["t2", "t1", "any"]), ("bodies", ["t2", "t1"]))
     for sequence in sequences
 ]
-Scans = Iterable[tuple[Patient, Views | None]]
+Scans = Iterable[tuple[Patient, Spines | None]]
 
 
 @cache

@@ -3,6 +3,7 @@
 import argparse
 
 from SpineCADLib.cli.options import Commands, add_model_option, add_reading_options, user_path
+from SpineCADLib.core.roles import ROLES
 
 
 def add_commands(subparsers: Commands) -> None:
@@ -14,8 +15,8 @@ def add_commands(subparsers: Commands) -> None:
     parser.add_argument(
         "path", nargs="?", type=user_path, metavar="PATH", help="an image, or a DICOM folder or zip; T1 is told from T2"
     )
-    parser.add_argument("--t1", type=user_path, metavar="PATH", help="the sagittal T1")
-    parser.add_argument("--t2", type=user_path, metavar="PATH", help="the sagittal T2")
+    for role in ROLES:
+        parser.add_argument(f"--{role.name}", type=user_path, metavar="PATH", help=role.title)
     parser.add_argument("--segmentation", type=user_path, metavar="PATH", help="your own outlines")
     parser.add_argument(
         "--landmarks",
@@ -36,7 +37,8 @@ def _run(arguments: argparse.Namespace) -> int:
     from SpineCADLib.api import analyze
     from SpineCADLib.cli.console import print_findings
 
-    names = ("t1", "t2", "segmentation", "landmarks", "series", "scheme", "lowest_level", "pixel_size", "case", "out")
+    names = ["segmentation", "landmarks", "series", "scheme", "lowest_level", "pixel_size", "case", "out"]
+    names += [role.name for role in ROLES]
     findings = analyze(arguments.path, models=arguments.model, **{name: getattr(arguments, name) for name in names})
     print_findings(findings, arguments.out)
     return 0

@@ -33,8 +33,8 @@ def add_commands(subparsers: Commands) -> None:
 
 def read_cases(arguments: argparse.Namespace) -> "list[Case]":
     """The cases of `arguments.cohort`, with the reading options filling their empty columns."""
-    from SpineCADLib.io.cases import read_cohort
     from SpineCADLib.io.options import parse_options
+    from SpineCADLib.io.tables.cohorts import read_cohort
 
     defaults = parse_options(arguments.series, arguments.scheme, arguments.lowest_level, arguments.pixel_size)
     return [

@@ -17,19 +17,14 @@ def add_commands(subparsers: Commands) -> None:
 
 def _run(arguments: argparse.Namespace) -> int:
     from SpineCADLib.cli.console import print_findings
-    from SpineCADLib.core.case import Case
     from SpineCADLib.core.inputs import Inputs
-    from SpineCADLib.io.images.scans import write_scan
-    from SpineCADLib.phantom import NOTE, generate_study
+    from SpineCADLib.phantom import NOTE, generate_exam
     from SpineCADLib.pipeline import analyze_inputs
-    from SpineCADLib.report.outputs import staged_outputs
-    from SpineCADLib.report.result import Origin
+    from SpineCADLib.report.outputs import staged_outputs, write_exam
+    from SpineCADLib.report.result import Provenance
 
-    case = Case("synthetic demo", t1=arguments.out / "t1.nrrd", t2=arguments.out / "t2.nrrd")
-    study = generate_study()
-    findings = analyze_inputs(Inputs(case.name, study, notes=(NOTE,)))
-    with staged_outputs(findings, arguments.out, Origin(case)) as staging:
-        for sequence in ("t1", "t2"):
-            write_scan(getattr(study, sequence), staging / f"{sequence}.nrrd")
-    print_findings(findings, arguments.out)
+    analysis = analyze_inputs(Inputs("synthetic demo", generate_exam(), concerns=(NOTE,)))
+    with staged_outputs(analysis, arguments.out, Provenance(inputs=("phantom",))) as staging:
+        write_exam(analysis.spines.exam, staging)
+    print_findings(analysis, arguments.out)
     return 0

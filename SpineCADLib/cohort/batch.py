@@ -1,18 +1,20 @@
 """Bring the results of a whole cohort up to date."""
 
 import errno
+import os
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from SpineCADLib.cohort import summary
-from SpineCADLib.cohort.fingerprints import fingerprint, stamp
+from SpineCADLib.cohort.fingerprints import contents, fingerprint, stamp
 from SpineCADLib.cohort.lock import locked
 from SpineCADLib.cohort.names import folder_names
+from SpineCADLib.cohort.privacy import without_paths
 from SpineCADLib.cohort.progress import track
 from SpineCADLib.cohort.workers import run_each
 from SpineCADLib.core.case import Case
@@ -24,7 +26,7 @@ from SpineCADLib.learning.model_file import Model, load_model
 from SpineCADLib.pipeline import analyze_inputs, check_models
 from SpineCADLib.report import outputs
 from SpineCADLib.report.folders import check_replaceable, is_complete, is_edited
-from SpineCADLib.report.result import DamagedResultError, Origin, read_result
+from SpineCADLib.report.result import DamagedResultError, Provenance, read_result
 from SpineCADLib.report.thumbnail import write_thumbnail
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -64,7 +66,7 @@ def _update_cohort(
     folders = {name: f"cases/{folder}" for name, folder in folder_names(case.name for case in cases).items()}
     # Each worker is sent only the folder names that it can't work out alone.
     clashing = {name: folder for name, folder in folders.items() if folder != _lone_folder(name)}
-    work = partial(_update_case, out, clashing, models, outputs.model_references(model_files))
+    work = partial(_update_case, out, clashing, models, tuple(model_files))
     analysed, failures, edited = 0, {}, []
     with closing(run_each(work, cases, **worker_options)) as outcomes:
         for outcome in track(outcomes, len(cases), "cases"):
@@ -77,7 +79,9 @@ def _update_cohort(
             elif outcome.value is _State.EDITED:
                 edited.append(outcome.case.name)
             analysed += outcome.value is _State.ANALYSED
-    summary.write_summary(out, folders, failures)
+    failed = [case for case in cases if case.name in failures]
+    saved = {case.name: without_paths(failures[case.name].replace(f"{out}{os.sep}", ""), case) for case in failed}
+    summary.write_summary(out, folders, saved)
     return Tally(analysed, len(cases) - analysed - len(failures), failures, edited)
 
 
@@ -94,13 +98,14 @@ def _update_case(
     before = _finished(folder)
     # Both are taken before the files are read, so that a file that changes meanwhile counts as changed next time.
     quick = stamp(case, settings)
-    if quick == before.stamp or (exact := fingerprint(case, settings)) == before.fingerprint:
+    if quick == before.stamp or (exact := fingerprint(case, settings, held := contents(case))) == before.fingerprint:
         written = [folder / name for name in (outputs.SEGMENTATION, outputs.LANDMARKS)]
         edits = {path.resolve() for path in written if is_edited(path)}
         return _State.EDITED if edits and edits - set(map(Path.resolve, input_files(case))) else _State.UP_TO_DATE
     findings = analyze_inputs(read_case(case), models)
+    provenance = replace(Provenance.of(case, model_files), contents=held, fingerprint=exact, stamp=quick)
     try:
-        with outputs.staged_outputs(findings, folder, Origin(case, model_files, exact, quick)) as staging:
+        with outputs.staged_outputs(findings, folder, provenance, case) as staging:
             write_thumbnail(findings, staging / summary.THUMBNAIL)
     except OSError as error:
         if error.errno in _NO_ROOM:
@@ -109,13 +114,13 @@ def _update_case(
     return _State.ANALYSED
 
 
-def _finished(folder: Path) -> Origin:
-    """What the results in a folder were made from; a blank origin unless they are whole."""
+def _finished(folder: Path) -> Provenance:
+    """What the results in a folder were made from; a blank unless they are whole."""
     if not is_complete(folder, (*outputs.NAMES, summary.THUMBNAIL)):
-        return Origin()
+        return Provenance()
     try:
-        return read_result(folder / outputs.RESULT).origin
+        return read_result(folder / outputs.RESULT).provenance
     except DamagedResultError:
         if (folder / LEDGER).exists():
             (folder / outputs.RESULT).unlink()  # or it would be kept, as if a user had edited it
-        return Origin()
+        return Provenance()

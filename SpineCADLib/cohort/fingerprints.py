@@ -15,9 +15,14 @@ _SLICER_ONLY = {"panel", "scene"}
 _PACKAGES = ("numpy", "scipy", "SimpleITK", "pydicom", "pillow", "onnxruntime", "pyradiomics")
 
 
-def fingerprint(case: Case, settings: Iterable[str] = ()) -> str:
-    """A digest of the case's options and files' contents, the code and the shipped models, and `settings`."""
-    return _digest(case, settings, [file_digest(path) for path in _files(case)])
+def contents(case: Case) -> str:
+    """A digest of what the case's files hold, wherever their folder lies."""
+    return hashlib.sha256("".join(map(file_digest, _files(case))).encode()).hexdigest()
+
+
+def fingerprint(case: Case, settings: Iterable[str], held: str) -> str:
+    """A digest of the case's options and `contents`, the code and the shipped models, and `settings`."""
+    return _digest(case, settings, (held, _files(case)))
 
 
 def stamp(case: Case, settings: Iterable[str] = ()) -> str:

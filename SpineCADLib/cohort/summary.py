@@ -1,17 +1,20 @@
 """The files at the top of a batch's folder: the joined tables, each case's status, and the page for checking them."""
 
-from collections import Counter
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.core.findings import DiscRow, VertebraRow
+from SpineCADLib.core.result import Result, Table
+from SpineCADLib.findings import catalogue
+from SpineCADLib.findings.declaration import Severity
 from SpineCADLib.report import tables
 from SpineCADLib.report.folders import replacing
 from SpineCADLib.report.outputs import DISCS, REPORT, RESULT, VERTEBRAE
 from SpineCADLib.report.pages import write_page
-from SpineCADLib.report.result import Result, read_result
+from SpineCADLib.report.result import read_result
 from SpineCADLib.report.spreadsheet import csv_writer
 
 STATUS = "status.csv"
@@ -19,7 +22,6 @@ INDEX = "index.html"
 THUMBNAIL = "thumbnail.jpg"
 NAMES = (DISCS, VERTEBRAE, STATUS, INDEX)
 
-_GROUPS = {"doubtful": "To check", "abnormal": "Abnormal", "unremarkable": "No herniation or fracture seen"}
 _EXPECTED = (*anatomy.LUMBAR_BODIES, *anatomy.LUMBAR_DISCS)
 
 
@@ -29,28 +31,49 @@ class _Card:
 
     case: str
     folder: str
-    groups: str
+    groups: tuple[str, ...]
+    """The index's filters that show it."""
     lines: tuple[tuple[str, str], ...]
     """A CSS class and a text."""
     urgency: tuple[int, int]
 
     @classmethod
     def of(cls, result: Result, folder: str) -> "_Card":
-        rows: list[tables.Row] = [*result.vertebrae, *result.discs]
-        unassessed = [row for row in rows if row.status != "ok" and row.level in _EXPECTED]
-        doubtful = [row for row in rows if row.doubtful and row not in unassessed]
-        abnormal = [row for row in rows if tables.severity(row) == "abnormal"]
-        lines = [("abnormal", f"{row.level} {tables.summary(row)}") for row in abnormal]
-        for style, title, some in (
-            ("minor", "Bulge", [row for row in rows if tables.severity(row) == "minor"]),
-            ("doubt", "Check", doubtful),
-            ("unassessed", "Not assessable", unassessed),
-        ):
-            if some:
-                lines.append((style, f"{title}: {', '.join(row.level for row in some)}"))
-        doubts = len(unassessed) + len(doubtful)
-        groups = " ".join(["doubtful"] * bool(doubts) + ["abnormal"] * bool(abnormal)) or "unremarkable"
-        return cls(result.case, folder, groups, tuple(lines), (doubts, len(abnormal)))
+        found: dict[tuple[Severity, str], list[str]] = defaultdict(list)
+        groups = []
+        for row in result.rows:
+            for finding, grade in tables.positive_findings(row):
+                found[grade.severity, tables.grade_words(finding, grade)].append(row.level)
+                groups.append(f"finding:{finding.name}")
+        lines = [
+            (str(severity), f"{words}: {', '.join(levels)}")
+            for (severity, words), levels in sorted(found.items(), reverse=True)
+        ]
+        doubtful = [row.level for row in result.rows if row.doubtful]
+        unassessed = [row.level for row in result.rows if row.status != "ok" and row.level in _EXPECTED]
+        for style, title, levels in (("doubt", "Check", doubtful), ("unassessed", "Not assessable", unassessed)):
+            lines += [(style, f"{title}: {', '.join(levels)}")] if levels else []
+        doubts, abnormal = (
+            len(doubtful + unassessed),
+            sum(tables.severity(row) is Severity.ABNORMAL for row in result.rows),
+        )
+        groups += ["doubtful"] * bool(doubts) + ["abnormal"] * bool(abnormal) or ["unremarkable"]
+        groups += [f"concern:{concern.code}" for concern in result.warnings]
+        return cls(result.case, folder, tuple(dict.fromkeys(map(sys.intern, groups))), tuple(lines), (doubts, abnormal))
+
+
+def _filters(cards: list[_Card]) -> dict[str, list[tuple[str, str, int]]]:
+    """By heading: each filter's key, its title and how many cases it shows."""
+    counts = Counter(group for card in cards for group in card.groups)
+    codes = sorted(group.removeprefix("concern:") for group in counts if group.startswith("concern:"))
+    titles = {
+        "Cases": {"doubtful": "To check", "abnormal": "Abnormal", "unremarkable": "Nothing abnormal seen"},
+        "Findings": {f"finding:{each.name}": each.title for each in catalogue.FINDINGS if each.graded_by},
+        "Concerns": {f"concern:{code}": code.replace("_", " ").capitalize() for code in codes},
+    }
+    return {
+        heading: [(key, title, counts[key]) for key, title in own.items()] for heading, own in titles.items() if own
+    }
 
 
 def write_summary(out: Path, folders: Mapping[str, str], failures: Mapping[str, str]) -> None:
@@ -58,8 +81,8 @@ def write_summary(out: Path, folders: Mapping[str, str], failures: Mapping[str, 
     cards = []
     with (
         replacing(out) as staging,
-        csv_writer(staging / DISCS, tables.file_header(DiscRow)) as discs,
-        csv_writer(staging / VERTEBRAE, tables.file_header(VertebraRow)) as vertebrae,
+        csv_writer(staging / DISCS, tables.file_header(Table.DISCS)) as discs,
+        csv_writer(staging / VERTEBRAE, tables.file_header(Table.VERTEBRAE)) as vertebrae,
         csv_writer(staging / STATUS, ("case", "status", "message", "folder")) as status,
     ):
         for case, folder in folders.items():
@@ -78,8 +101,7 @@ def write_summary(out: Path, folders: Mapping[str, str], failures: Mapping[str, 
             "index.html",
             cards=cards,
             failures=[(case, failures[case]) for case in folders if case in failures],
-            groups=_GROUPS,
-            counts=Counter(group for card in cards for group in card.groups.split()),
+            filters=_filters(cards),
             report=REPORT,
             thumbnail=THUMBNAIL,
         )

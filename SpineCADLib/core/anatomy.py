@@ -2,7 +2,7 @@
 
 import colorsys
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import pairwise
 
 BODIES = (*(f"C{n}" for n in range(1, 8)), *(f"T{n}" for n in range(1, 14)), *(f"L{n}" for n in range(1, 7)), "S1")
@@ -80,6 +80,18 @@ def head_to_foot(levels: Iterable[str]) -> list[str]:
 def bodies_upwards(lowest: str) -> tuple[str, ...]:
     """The names met when counting up from `lowest`."""
     return tuple(body for body in BODIES[BODIES.index(lowest) :: -1] if body in USUAL_BODIES or body == lowest)
+
+
+def usual_level(level: str, discs: Container[str] = ()) -> str:
+    """The level of a spine with five lumbar vertebrae that has this one's place on the sacrum, and so its shape.
+
+    `discs` are those of the patient's spine.
+    """
+    if level == "L5" and "L5-L6" in discs:
+        return "L4"
+    if level == "L4" and "L4-S1" in discs:
+        return "L5"
+    return {"T13": "T12", "L6": "L5", "L5-L6": "L4-L5", "L6-S1": "L5-S1", "L4-S1": "L5-S1"}.get(level, level)
 
 
 def parse_level(text: str) -> str | None:

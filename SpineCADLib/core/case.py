@@ -10,8 +10,9 @@ class Case:
     patient: str = ""
     """Empty when the case is the patient's only one."""
     path: Path | None = None
-    t1: Path | None = None
-    t2: Path | None = None
+    """An image, a folder or a zip file whose series SpineCAD tells apart itself."""
+    images: tuple[tuple[str, Path], ...] = ()
+    """Each with the name of its `Role`."""
     segmentation: Path | None = None
     landmarks: tuple[Path, ...] = ()
     series: tuple[str, ...] = ()
@@ -20,3 +21,9 @@ class Case:
     """The tool whose label values the segmentation has."""
     lowest_level: str | None = None
     pixel_size: float | None = None
+
+    @property
+    def paths(self) -> list[tuple[str, Path]]:
+        """Every file or folder that was given, with the name of its option."""
+        given = [("path", self.path), *self.images, ("segmentation", self.segmentation)]
+        return [(name, path) for name, path in given if path] + [("landmarks", path) for path in self.landmarks]

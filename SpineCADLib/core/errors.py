@@ -10,4 +10,4 @@ class MissingPackageError(InputError):
 
 
 class NotAssessableError(Exception):
-    """One level can't be judged. The message becomes the note of its row."""
+    """One finding can't be judged at one level. The message becomes a concern of that level."""

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from SpineCADLib.core.exam import Study
+from SpineCADLib.core.concerns import Concern
+from SpineCADLib.core.exam import Exam
 from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.core.outlines import Outlines
 
@@ -10,11 +11,11 @@ from SpineCADLib.core.outlines import Outlines
 @dataclass(frozen=True)
 class Inputs:
     case: str
-    study: Study
+    exam: Exam
     outlines: Outlines | None = None
     """The user's own, on their own sagittal grid."""
     landmarks: Landmarks = field(default_factory=dict)
     lowest_level: str | None = None
     """The user's word on the lowest body that is outlined, the sacrum apart."""
-    notes: tuple[str, ...] = ()
-    """Choices made while reading, such as the series or the label scheme. Never a patient's identity."""
+    concerns: tuple[Concern, ...] = ()
+    """The choices made while reading, and the concerns that were saved with the outlines."""

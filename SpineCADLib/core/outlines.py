@@ -1,7 +1,8 @@
 """Named regions on a sagittal grid."""
 
+import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.geometry import Grid, Mask, Points
 
 Box = tuple[slice, ...]
@@ -63,6 +65,11 @@ class Outlines:
         """One region, in the whole stack or in `labels[where]`. It is empty for a name that isn't there."""
         return self.labels[where] == (self.names.index(name) + 1 if name in self.names else -1)
 
+    def digest(self, name: str) -> int:
+        """Of a region's shape. It stays the same through renaming, cropping and saving."""
+        mask = self.mask(name, self.boxes[name])
+        return zlib.crc32(repr(mask.shape).encode() + mask.tobytes())
+
     def corners(self) -> Points:
         """(8, 3) in LPS: those of the box round all the regions, of which there must be one."""
         edges = np.array([[(axis.start - 0.5, axis.stop - 0.5) for axis in box] for box in self.boxes.values()])
@@ -109,12 +116,8 @@ class Outlined:
     """Outlines, with how they came about and what is unsure in them."""
 
     outlines: Outlines
-    doubts: Mapping[str, str] = field(default_factory=dict)
-    naming_doubt: str = ""
-    notes: tuple[str, ...] = ()
+    concerns: tuple[Concern, ...] = ()
     by_network: bool = False
-    cropped: tuple[str, ...] = ()
-    """Bodies that go on beyond the edge of the user's segmentation."""
 
 
 def _precedence(name: str) -> int:

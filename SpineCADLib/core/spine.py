@@ -1,4 +1,4 @@
-"""A scan together with the anatomy found on it."""
+"""A series together with the anatomy found on it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,28 +8,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern, Effect
 from SpineCADLib.core.errors import NotAssessableError
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.geometry import Grid, Mask, Points
 from SpineCADLib.core.landmarks import Landmarks, level_of, roi_list, slice_index
 from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.core.roles import ROLES, Weighting
 
 
 @dataclass(frozen=True, eq=False)
 class Spine:
-    scan: Scan | None
+    series: Series | None
     outlines: Outlines
-    """Bodies without their arches, discs and canal, on the scan's grid. The canal may be absent."""
+    """Bodies without their arches, discs and canal, on the series' grid. The canal may be absent."""
     landmarks: Landmarks
     """Complete lists only."""
-    faults: Mapping[str, str] = field(default_factory=dict)
-    """Levels that can't be judged, and why."""
-    doubts: Mapping[str, str] = field(default_factory=dict)
-    """Levels that can be judged but that a reader should check, and why."""
-    naming_doubt: str = ""
-    """Why all the levels may be misnamed, if they may."""
-    cropped: tuple[str, ...] = ()
-    """The faulty bodies that go on beyond the edge of the user's segmentation, which only the network can see."""
+    concerns: tuple[Concern, ...] = ()
+
+    @cached_property
+    def blocked(self) -> dict[str, Concern]:
+        """The levels that no finding can be judged at."""
+        return {each.level: each for each in self.concerns if each.effect is Effect.BLOCK and not each.finding}
+
+    @property
+    def weighting(self) -> Weighting | None:
+        return self.series.weighting if self.series else None
 
     @property
     def grid(self) -> Grid:
@@ -47,8 +51,8 @@ class Spine:
 
     def require(self, level: str) -> None:
         """Raise, with the reason, unless the level can be judged."""
-        if level in self.faults:
-            raise NotAssessableError(self.faults[level])
+        if level in self.blocked:
+            raise NotAssessableError(self.blocked[level].sentence)
         if (level if anatomy.is_body(level) else roi_list(level)) not in self.landmarks:
             raise NotAssessableError(f"{level} is not in view or not outlined")
 
@@ -68,23 +72,29 @@ class Spine:
         return self.outlines.mask(level, self.slice_of(level))
 
     def midline_image(self, level: str) -> NDArray[np.float32]:
-        if self.scan is None:
+        if self.series is None:
             raise NotAssessableError("there is no image")
-        return self.scan.plane(self.slice_of(level))
+        return self.series.image(self.slice_of(level))
 
 
 @dataclass(frozen=True, eq=False)
-class Views:
-    """The spine as each sequence shows it. Scans that line up share their outlines, each on its own grid."""
+class Spines:
+    """The spine as each sagittal series shows it. Series that line up share their outlines, each on its own grid."""
 
+    exam: Exam
+    """With each series' weighting as its pixels show it."""
     primary: Spine
-    """The one that is measured, shown and saved: T2 if there is one, unless the user's outlines fit only the T1."""
-    t1: Spine | None = None
-    t2: Spine | None = None
-    aligned: bool = True
-    """False when T1 and T2 don't line up, and each has its own outlines."""
-    as_counted: Spine | None = None
-    """The other scan's spine as the network named it, before its levels were matched to the primary's."""
-    notes: tuple[str, ...] = ()
-    models: tuple[str, ...] = ()
-    """The outline network, if it was used."""
+    """The one that is measured, shown and saved: the exam's primary, unless the user's outlines fit only another."""
+    others: tuple[Spine, ...] = ()
+    apart: Mapping[Series, Spine | None] = field(default_factory=dict)
+    """The series that don't line up with it: each one's spine as the network counted it, or None if it is left out."""
+    concerns: tuple[Concern, ...] = ()
+    """About the series."""
+    by_network: bool = False
+
+    def on(self, weighting: Weighting) -> Spine | None:
+        return next((spine for spine in (self.primary, *self.others) if spine.weighting is weighting), None)
+
+    def named(self, sequence: str) -> Spine | None:
+        """By the name of its series' `Role`; any other name gives the primary one."""
+        return next((self.on(role.weighting) for role in ROLES if role.name == sequence), self.primary)

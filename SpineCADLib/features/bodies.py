@@ -44,18 +44,18 @@ def solid_set(spine: Spine, body: str, normalisation: str) -> dict[str, float]:
     """The whole body, on the grey scale of its midline slice."""
     black, white = grey_levels.grey_range(spine, spine.midline_image(body), normalisation)
     box = spine.outlines.boxes.get(body)
-    if spine.scan is None or box is None or box[0].stop - box[0].start < FEWEST_SLICES:
+    if spine.series is None or box is None or box[0].stop - box[0].start < FEWEST_SLICES:
         raise NotAssessableError(f"3-D features need an outline on {FEWEST_SLICES} slices or more")
-    if any(box[0].start <= missing < box[0].stop for missing in spine.scan.missing_slices):
+    if any(box[0].start <= missing < box[0].stop for missing in spine.series.missing_slices):
         raise NotAssessableError("a slice through the body is missing")
     mask = spine.outlines.mask(body, box)
-    signal = signal_features(grey_levels.to_grey_levels(spine.scan.voxels[box], black, white), mask)
+    signal = signal_features(grey_levels.to_grey_levels(spine.series.voxels[box], black, white), mask)
     return _named(SOLID_NAMES, np.concatenate([signal, solid_shape.solid_shape_features(mask, spine.grid.spacing)]))
 
 
 def context_set(spine: Spine, body: str, normalisation: str) -> dict[str, float]:
     """The body against the discs, its two neighbours and all other bodies. Ratios need the signal as stored."""
-    bodies = [name for name in spine.bodies if name == body or name not in (anatomy.SACRUM, *spine.faults)]
+    bodies = [name for name in spine.bodies if name == body or name not in (anatomy.SACRUM, *spine.blocked)]
     marrow = {name: spine.midline_image(name)[spine.midline_mask(name)].astype(float) for name in bodies}
     own = marrow.pop(body)
     others = {name: values for name, values in marrow.items() if len(values) >= FEWEST_PIXELS}

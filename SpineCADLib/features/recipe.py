@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError, NotAssessableError
-from SpineCADLib.core.spine import Spine, Views
+from SpineCADLib.core.spine import Spine, Spines
 from SpineCADLib.features import bodies, ibsi, subwindows
 from SpineCADLib.features.choices import NORMALISATIONS, ROI_RULES, SEQUENCES, SETS
 
@@ -70,17 +70,17 @@ class Recipe:
         is_ibsi = "ibsi" in self.sets and feature.startswith(ibsi.PREFIX)
         return is_ibsi or any(feature in _NAMES[name] for name in self.sets)
 
-    def levels(self, views: Views) -> list[str]:
+    def levels(self, spines: Spines) -> list[str]:
         """The lumbar levels, and any others in view."""
         if self.target == "herniation":
-            return anatomy.head_to_foot({*anatomy.LUMBAR_DISCS, *views.primary.discs})
-        return anatomy.head_to_foot({*anatomy.LUMBAR_BODIES, *views.primary.bodies} - {anatomy.SACRUM})
+            return anatomy.head_to_foot({*anatomy.LUMBAR_DISCS, *spines.primary.discs})
+        return anatomy.head_to_foot({*anatomy.LUMBAR_BODIES, *spines.primary.bodies} - {anatomy.SACRUM})
 
-    def measure(self, views: Views, level: str) -> dict[str, float]:
+    def measure(self, spines: Spines, level: str) -> dict[str, float]:
         """The features of a level by name. Raises NotAssessableError where any can't be had."""
         values: dict[str, float] = {}
         for part in self.parts():
-            (name,), spine = part.sets, _view(views, part.sequence)
+            (name,), spine = part.sets, _spine(spines, part.sequence)
             spine.require(level)
             if name == "shares":
                 values |= subwindows.tissue_shares(spine, level, self.roi_rule)
@@ -93,8 +93,8 @@ class Recipe:
         return values
 
 
-def _view(views: Views, sequence: str) -> Spine:
-    spine = {"any": views.primary, "t1": views.t1, "t2": views.t2}[sequence]
+def _spine(spines: Spines, sequence: str) -> Spine:
+    spine = spines.named(sequence)
     if spine is None:
         raise NotAssessableError(f"there is no {sequence.upper()} scan")
     return spine

@@ -1,1 +1,1 @@
-"""One module for each kind of finding."""
+"""One module for each kind of finding. `catalogue.FINDINGS` lists them."""

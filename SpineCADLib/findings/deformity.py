@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.spine import Spine
-from SpineCADLib.findings.normals import normal_for
+from SpineCADLib.findings.declaration import Context
+from SpineCADLib.findings.normals import FILE_NAME, normal_for
 from SpineCADLib.measure.morphometry import body_depth, body_heights
 
 GENANT_LOSSES = (0.20, 0.25, 0.40)
@@ -42,24 +43,19 @@ class Deformity:
         return 0.5 * math.erfc((GENANT_LOSSES[0] - self.loss) / MEASURING_ERROR / math.sqrt(2))
 
 
-def standard_name(spine: Spine, body: str) -> str:
-    """The level whose normal shape applies. The body on the sacrum is wedged like an L5, however many there are."""
-    lumbar = [each for each in spine.bodies if each[0] == "L"]
-    if body == "L5" and "L6" in lumbar:
-        return "L4"
-    if body == "L4" and "L4-S1" in spine.discs and "L4-S1" not in spine.faults:
-        return "L5"
-    return body
+def deformities(context: Context) -> dict[str, Deformity]:
+    context.used[FILE_NAME] = None
+    return measure_deformities(context.spine)
 
 
 def measure_deformities(spine: Spine) -> dict[str, Deformity]:
-    bodies = [body for body in spine.bodies if body != anatomy.SACRUM and body not in spine.faults]
-    normals = [normal_for(standard_name(spine, body)) for body in bodies]
+    bodies = [body for body in spine.bodies if body != anatomy.SACRUM and body not in spine.blocked]
+    normals = [normal_for(spine, body) for body in bodies]
     points = [spine.points(body) for body in bodies]
     sizes = np.array([[h.value for h in body_heights(p)] / n.heights for p, n in zip(points, normals, strict=True)])
     places = np.array([body_points.mean(axis=0) for body_points in points])
     depths = np.array([body_depth(p) / n.depth for p, n in zip(points, normals, strict=True)])
-    deformities = {}
+    found = {}
     for index, body in enumerate(bodies):
         others = np.argsort(np.linalg.norm(places - places[index], axis=1), kind="stable")[1 : _NEIGHBOURS + 1]
         measured = 1 - sizes[index] / _expected_sizes(sizes[index], sizes[others], depths[index])
@@ -69,10 +65,10 @@ def measure_deformities(spine: Spine) -> dict[str, Deformity]:
         shape: Literal["wedge", "biconcave", "crush"] = "wedge" if front >= middle else "biconcave"
         if back >= max(GENANT_LOSSES[0], 0.7 * losses.max()) or back >= losses.max():
             shape = "crush"
-        deformities[body] = Deformity(
+        found[body] = Deformity(
             max(float(losses.max()), 0.0), shape, bool(unsure), bool(measured.max() >= GENANT_LOSSES[0] > losses.max())
         )
-    return deformities
+    return found
 
 
 def _expected_sizes(own: Sizes, others: Sizes, by_depth: float) -> Sizes:

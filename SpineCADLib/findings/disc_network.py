@@ -6,16 +6,17 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib.core.findings import DiscClass
-from SpineCADLib.core.spine import Spine, Views
-from SpineCADLib.findings.disc_slices import DiscSlice, disc_slices
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.roles import Weighting
+from SpineCADLib.core.spine import Spine
+from SpineCADLib.findings.declaration import Context
+from SpineCADLib.findings.disc_slices import DiscSlice, disc_slices, examined_slices
 from SpineCADLib.inference import runtime
 from SpineCADLib.measure.disc_picture import cut_out, standardise
 from SpineCADLib.measure.roi import DiscFrame
 
 NAME = "discs"
 HERNIATION, BULGE, PFIRRMANN = range(3)
-_LEVELS = {"S1": 0, "L6": 1, "L5": 1, "L4": 2, "L3": 3}
 _USUAL_DISPLACEMENT, _USUAL_HEIGHT = 0.035, 0.27
 
 Scores = NDArray[np.float64]
@@ -36,7 +37,7 @@ class Calibration:
 
 
 @dataclass(frozen=True, eq=False)
-class Looks:
+class DiscScores:
     """The network's scores for one disc."""
 
     sequence: str
@@ -48,8 +49,8 @@ class Looks:
 
 
 @dataclass(frozen=True)
-class Grade:
-    finding: DiscClass
+class DiscGrades:
+    finding: str
     p_herniation: float
     borderline: bool
     pfirrmann: int | None
@@ -66,23 +67,24 @@ def usual_depth(spine: Spine) -> float:
 
 def level_index(disc: str) -> int:
     """0 for the disc on the sacrum, up to 4 for L1-L2 and all above it."""
-    return _LEVELS.get(disc.split("-")[1], 4)
+    upwards, usual = anatomy.LUMBAR_DISCS[::-1], anatomy.usual_level(disc)
+    return upwards.index(usual) if usual in upwards else len(upwards) - 1
 
 
-def look(
+def score_discs(
     spine: Spine, sequence: str, slices: dict[str, list[DiscSlice]], members: slice = slice(None)
-) -> dict[str, Looks]:
+) -> dict[str, DiscScores]:
     """Score the slices of each disc, with the mean of the ensemble's `members`."""
-    assert spine.scan is not None
+    assert spine.series is not None
     slices = {disc: each for disc, each in slices.items() if _has_signal(spine, each[0])}
     if not slices:
         return {}
-    voxels, spacing, depth = spine.scan.voxels, spine.grid.spacing[1:], usual_depth(spine)
+    voxels, spacing, depth = spine.series.voxels, spine.grid.spacing[1:], usual_depth(spine)
     pictures = [[cut_out(voxels[one.index], spacing, one.frame, depth)] for each in slices.values() for one in each]
     scores = runtime.run(NAME, standardise(np.array(pictures)))[0][:, members].mean(axis=1, dtype=float)
     parts = np.split(scores, np.cumsum([len(each) for each in slices.values()])[:-1])
     return {
-        disc: Looks(sequence, part, np.array([one.sideways_mm for one in each]), _sizes(each[0], depth))
+        disc: DiscScores(sequence, part, np.array([one.sideways_mm for one in each]), _sizes(each[0], depth))
         for (disc, each), part in zip(slices.items(), parts, strict=True)
     }
 
@@ -94,23 +96,23 @@ def _sizes(midline: DiscSlice, depth: float) -> Scores:
 
 def _has_signal(spine: Spine, where: DiscSlice) -> bool:
     """False on a missing slice, or where the image is blank round the disc's back edge."""
-    assert spine.scan is not None
+    assert spine.series is not None
     low, high = ((where.frame.origin + reach) / spine.grid.spacing[1:] for reach in (-10, 10))
-    patch = spine.scan.voxels[where.index, max(int(low[0]), 0) : int(high[0]), max(int(low[1]), 0) : int(high[1])]
+    patch = spine.series.voxels[where.index, max(int(low[0]), 0) : int(high[0]), max(int(low[1]), 0) : int(high[1])]
     return bool(patch.size and patch.min() < patch.max())
 
 
-def over_slices(looks: Looks, margin: float) -> float:
+def over_slices(scored: DiscScores, margin: float) -> float:
     """One herniation score for a disc.
 
     The best of several slices would raise more false alarms than one slice does. So the best two neighbouring slices
     count together, and a margin is taken off.
     """
-    scores = looks.scores[np.argsort(looks.sideways_mm), HERNIATION]
+    scores = scored.scores[np.argsort(scored.sideways_mm), HERNIATION]
     return float(scores[0] if len(scores) == 1 else (scores[1:] + scores[:-1]).max() / 2 - margin)
 
 
-def predictors(seen: dict[str, Looks], usual_scores: list[float], margin: float) -> dict[str, Scores]:
+def predictors(seen: dict[str, DiscScores], usual_scores: list[float], margin: float) -> dict[str, Scores]:
     """Each disc's herniation and bulge scores, how much the lumbar spine scores above usual, its sizes and level.
 
     A disc that stands out in a sound spine is likelier to be herniated than its like among worn discs.
@@ -119,32 +121,33 @@ def predictors(seen: dict[str, Looks], usual_scores: list[float], margin: float)
     wear = sum(seen[disc].scores[0, HERNIATION] - usual_scores[level_index(disc)] for disc in lumbar) / 5
     return {
         disc: np.array(
-            [over_slices(looks, margin), looks.scores[0, BULGE], wear, *looks.sizes, *np.eye(5)[level_index(disc)]]
+            [over_slices(scored, margin), scored.scores[0, BULGE], wear, *scored.sizes, *np.eye(5)[level_index(disc)]]
         )
-        for disc, looks in seen.items()
+        for disc, scored in seen.items()
     }
 
 
-def grade(seen: dict[str, Looks], calibration: Calibration) -> dict[str, Grade]:
+def grade(seen: dict[str, DiscScores], calibration: Calibration) -> dict[str, DiscGrades]:
     grades = {}
     for disc, row in predictors(seen, calibration.usual_scores, calibration.stack_margin).items():
-        looks = seen[disc]
-        fits = calibration.herniation[looks.sequence], calibration.bulge[looks.sequence]
+        scored = seen[disc]
+        fits = calibration.herniation[scored.sequence], calibration.bulge[scored.sequence]
         herniation, bulge = (float(1 / (1 + np.exp(-row @ weights))) for weights in fits)
-        pfirrmann = 1 + int(np.searchsorted(calibration.pfirrmann_cuts, looks.scores[0, PFIRRMANN]))
-        grades[disc] = Grade(
+        pfirrmann = 1 + int(np.searchsorted(calibration.pfirrmann_cuts, scored.scores[0, PFIRRMANN]))
+        grades[disc] = DiscGrades(
             "herniation" if herniation >= calibration.threshold else "bulge" if bulge >= 0.5 else "normal",
             herniation,
             calibration.threshold <= herniation < 2 * calibration.threshold,
-            pfirrmann if looks.sequence == "t2" else None,
+            pfirrmann if scored.sequence == "t2" else None,
         )
     return grades
 
 
-def grade_discs(views: Views, primary_slices: dict[str, list[DiscSlice]]) -> dict[str, Grade]:
+def graded_discs(context: Context) -> dict[str, DiscGrades]:
     """On T2 where there is one: adding the T1 measured no better."""
-    spine = views.t2 or views.t1
-    if spine is None:
+    spine = context.spines.on(Weighting.T2) or context.spines.on(Weighting.T1)
+    if spine is None or not runtime.is_installed():
         return {}
-    slices = primary_slices if spine is views.primary else disc_slices(spine)
-    return grade(look(spine, "t2" if views.t2 else "t1", slices), shipped_calibration())
+    context.used[f"{NAME}.onnx"] = None
+    slices = context.shared(examined_slices) if spine is context.spine else disc_slices(spine)
+    return grade(score_discs(spine, str(spine.weighting).lower(), slices), shipped_calibration())

@@ -10,10 +10,11 @@ from SpineCADLib.core import anatomy
 from SpineCADLib.core.geometry import Points, unit
 from SpineCADLib.core.landmarks import LOWER_ENDPLATE, UPPER_ENDPLATE, disc_list
 from SpineCADLib.core.spine import Spine
+from SpineCADLib.findings.declaration import Context
 from SpineCADLib.localize.corners import body_points, disc_points
 from SpineCADLib.localize.derivation import body_edge
 from SpineCADLib.localize.network import slice_step
-from SpineCADLib.measure.morphometry import Measure, body_depth, disc_height, displacement
+from SpineCADLib.measure.morphometry import Measurement, body_depth, disc_height, displacement
 from SpineCADLib.measure.roi import DiscFrame
 
 SIDE_REACH_MM = 10.0
@@ -26,8 +27,8 @@ class DiscSlice:
     sideways_mm: float
     """From the level's midline; positive towards the patient's right."""
     frame: DiscFrame
-    displacement: Measure | None
-    height: Measure
+    displacement: Measurement | None
+    height: Measurement
 
     @classmethod
     def measured(cls, index: int, sideways_mm: float, upper: Points, lower: Points, rim: Points | None) -> "DiscSlice":
@@ -35,10 +36,14 @@ class DiscSlice:
         return cls(index, sideways_mm, DiscFrame.between(upper, lower), reach, disc_height(upper, lower))
 
 
+def examined_slices(context: Context) -> dict[str, list[DiscSlice]]:
+    return disc_slices(context.spine)
+
+
 def disc_slices(spine: Spine) -> dict[str, list[DiscSlice]]:
     """For each disc that can be judged. The midline comes first and is measured on landmarks, the rest on outlines."""
     points_beside = cache(partial(_points_beside, spine))
-    return {disc: _slices(spine, disc, points_beside) for disc in spine.discs if disc not in spine.faults}
+    return {disc: _slices(spine, disc, points_beside) for disc in spine.discs if disc not in spine.blocked}
 
 
 def _slices(spine: Spine, disc: str, points_beside: Callable[[str, int], Points | None]) -> list[DiscSlice]:
@@ -49,7 +54,7 @@ def _slices(spine: Spine, disc: str, points_beside: Callable[[str, int], Points 
     step = slice_step(spine.grid)
     reach = int(SIDE_REACH_MM / slice_mm / step + 0.01) * step
     for index in range(max(midline - reach, midline % step), min(midline + reach + 1, spine.grid.shape[0]), step):
-        if index == midline or (spine.scan and index in spine.scan.missing_slices):
+        if index == midline or (spine.series and index in spine.series.missing_slices):
             continue
         upper, lower = (points_beside(body, index) for body in bodies)
         if upper is not None and lower is not None:

@@ -1,139 +1,164 @@
-"""The table of vertebrae: fractured or not from shape, and the cause from the T1 signs or a trained model."""
+"""Compression fractures: fractured or not from shape, and the cause from the T1 signs or a trained model."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import cast
+from collections.abc import Iterator
 
-from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern, Effect, block, doubt
 from SpineCADLib.core.errors import NotAssessableError
-from SpineCADLib.core.findings import Marker, VcfClass, VertebraRow
-from SpineCADLib.core.spine import Views
-from SpineCADLib.findings.deformity import GENANT_LOSSES, MEASURING_ERROR, Deformity, measure_deformities, standard_name
-from SpineCADLib.findings.evidence import doubts_of, line_markers, millimetres, region_markers, sentences
+from SpineCADLib.core.result import Row, Table
+from SpineCADLib.core.roles import Weighting
+from SpineCADLib.findings.declaration import (
+    BASIS,
+    YES_OR_NO,
+    Context,
+    Finding,
+    Grade,
+    Measure,
+    Observation,
+    Severity,
+    Unit,
+)
+from SpineCADLib.findings.deformity import GENANT_LOSSES, MEASURING_ERROR, deformities
+from SpineCADLib.findings.marrow_signs import marrow_signs
 from SpineCADLib.findings.normals import normal_for
-from SpineCADLib.findings.signs import MarrowSigns, read_marrow
-from SpineCADLib.learning.model_file import Model
 from SpineCADLib.measure.morphometry import body_heights, wall_convexity
 
 CONVEX_WALL_MM = 1.5
-"""How much further back than normal a wall must bow to count as convex."""
+"""How much further back than normal a wall must bow to count as convex: about two pixels."""
+
+_HEIGHTS = {"anterior_mm": "Anterior", "middle_mm": "Middle", "posterior_mm": "Posterior"}
+_CLASSES = {
+    "normal": Grade("no fracture seen"),
+    "benign": Grade("benign pattern", Severity.ABNORMAL),
+    "malignant": Grade("malignant pattern", Severity.ABNORMAL),
+    "indeterminate": Grade("indeterminate", Severity.ABNORMAL),
+}
+_CAUSE_BY_MARROW_AND_CONVEX_WALL = {("preserved", False): "benign", ("replaced", True): "malignant"}
+_MARROW = {
+    "preserved": "fatty marrow preserved",
+    "unclear": "marrow not clearly preserved",
+    None: "marrow not assessed",
+}
+_WALL = {True: "posterior wall convex", False: "posterior wall not convex", None: "posterior wall not assessed"}
 
 
-def judge_vertebrae(views: Views, models: Sequence[Model]) -> tuple[list[VertebraRow], list[Marker]]:
-    spine = views.primary
-    deformities = measure_deformities(spine)
-    marrow = read_marrow(views.t1, [body for body, each in deformities.items() if each.genant]) if views.t1 else {}
-    rows, markers = [], []
-    for body in anatomy.head_to_foot(
-        {*anatomy.LUMBAR_BODIES, *deformities, *(b for b in spine.bodies if b in ("T12", "L6"))}
-    ):
-        try:
-            spine.require(body)
-        except NotAssessableError as reason:
-            rows.append(VertebraRow(body, "not_assessable", note=sentences(str(reason))))
-            continue
-        row, evidence = _measured(views, body, deformities[body], marrow.get(body))
-        rows.append(_classified(row, views, deformities[body], marrow.get(body), models))
-        markers += evidence
-    return _with_warning_of_spread(rows), markers
-
-
-def _with_warning_of_spread(rows: list[VertebraRow]) -> list[VertebraRow]:
-    """`benign` is less reassuring with replaced marrow: in another body, or in this one if a model overlooked it."""
-    replaced = ", ".join(row.level for row in rows if row.marrow == "replaced")
-    warning = f"But the marrow of {replaced} is replaced."
-    return [
-        replace(row, note=f"{row.note} {warning}".strip(), doubtful=True)
-        if replaced and row.vcf_class == "benign"
-        else row
-        for row in rows
+def _observe(context: Context, body: str) -> Observation:
+    found = _measured(context, body)
+    try:
+        is_fractured = _is_fractured(context, body, found)
+    except NotAssessableError as reason:  # the measurements stand all the same
+        found.concerns.append(block("not_measurable", str(reason)))
+        return found
+    signs = context.shared(marrow_signs)
+    if not is_fractured:
+        is_replaced = body in signs and signs[body].marrow == "replaced"
+        found.values |= {"vcf_class": "indeterminate", "basis": "signs"} if is_replaced else {"vcf_class": "normal"}
+        found.concerns += _doubts_of_a_whole_body(context, body)
+    elif "vcf_class" not in found.values:
+        _add_cause(context, body, found)
+    # `benign` is less reassuring with replaced marrow: in another body, or in this one if a model overlooked it.
+    replaced = [
+        other
+        for other in context.values
+        if other in signs and signs[other].marrow == "replaced" and other not in context.spine.blocked
     ]
+    if replaced and found.values["vcf_class"] == "benign":
+        found.concerns.append(doubt("replaced_marrow", f"But the marrow of {', '.join(replaced)} is replaced."))
+    return found
 
 
-def _measured(
-    views: Views, body: str, deformity: Deformity, signs: MarrowSigns | None
-) -> tuple[VertebraRow, list[Marker]]:
-    spine = views.primary
-    points = spine.points(body)
-    front, middle, back = body_heights(points)
-    wall = wall_convexity(points)
-    measures = {"anterior_mm": front, "middle_mm": middle, "posterior_mm": back, "wall_convexity_mm": wall}
-    markers = [
-        marker
-        for quantity, measure in measures.items()
-        for marker in line_markers(spine, body, quantity, measure, spine.slice_of(body))
-    ]
-    if signs and views.t1:
-        markers += region_markers(views.t1, body, "marrow_to_disc", list(signs.samples))
-    row = VertebraRow(
-        body,
-        "ok",
-        p_fracture=deformity.probability,
-        genant=deformity.genant,
-        height_loss=deformity.loss,
-        anterior_mm=millimetres(spine, front),
-        middle_mm=millimetres(spine, middle),
-        posterior_mm=millimetres(spine, back),
-        shape=deformity.shape if deformity.genant else None,
-        wall_convexity_mm=millimetres(spine, wall),
-        convex_wall=wall.value - normal_for(standard_name(spine, body)).convexity >= CONVEX_WALL_MM,
-        marrow=signs.marrow if signs else None,
-        marrow_to_disc=signs.to_disc if signs else None,
-        marrow_to_bodies=signs.to_bodies if signs else None,
-    )
-    return row, markers
+def _measured(context: Context, body: str) -> Observation:
+    spine, deformity = context.spine, context.shared(deformities)[body]
+    wall = wall_convexity(spine.points(body))
+    found = Observation({"genant": deformity.genant, "height_loss": deformity.loss})
+    found.values["shape"] = deformity.shape if deformity.genant else None
+    found.values["convex_wall"] = wall.value - normal_for(spine, body).convexity >= CONVEX_WALL_MM
+    for column, length in zip((*_HEIGHTS, "wall_convexity_mm"), (*body_heights(spine.points(body)), wall), strict=True):
+        found.add_length(spine, body, column, length, spine.slice_of(body))
+    return found
 
 
-def _classified(
-    row: VertebraRow, views: Views, deformity: Deformity, signs: MarrowSigns | None, models: Sequence[Model]
-) -> VertebraRow:
-    doubts = doubts_of(views.primary, row.level)
-    fractured, basis, cause = deformity.genant > 0, "morphometry", None
-    if model := next((model for model in models if model.task in ("fracture", "three_class")), None):
+def _is_fractured(context: Context, body: str, found: Observation) -> bool:
+    deformity = context.shared(deformities)[body]
+    loss = f"{deformity.loss:.0%}"
+    if not (model := context.model_for("fracture", "three_class")):
+        found.values |= {"p_fracture": deformity.probability, "basis": "morphometry"}
+        if abs(deformity.loss - GENANT_LOSSES[0]) < MEASURING_ERROR:
+            sentence = f"its loss of height, {loss}, is near the 20% that makes a fracture"
+            found.concerns.append(doubt("borderline_fracture", sentence))
+        return deformity.genant > 0
+    prediction = model.predict(context.spines, body)
+    found.values |= {"p_fracture": 1 - prediction.probabilities["normal"], "basis": model.name}
+    if model.task == "three_class":
+        found.values |= {"p_malignant": prediction.probabilities["malignant"], "vcf_class": prediction.label}
+    if deformity.genant and prediction.label == "normal":
+        found.concerns.append(
+            doubt("model_disagrees", f"the model calls it normal, but it has lost {loss} of its height")
+        )
+    return prediction.label != "normal"
+
+
+def _doubts_of_a_whole_body(context: Context, body: str) -> Iterator[Concern]:
+    deformity, signs = context.shared(deformities)[body], context.shared(marrow_signs).get(body)
+    if deformity.only_a_corner_is_low:
+        yield doubt("blunt_corner", "one wall is low but the middle is not, which was taken as a blunt corner")
+    if deformity.could_hide_collapse:
+        yield doubt("few_whole_bodies", "the other bodies are few or low, so an even collapse could be missed")
+    if signs and signs.suspicious:
+        yield doubt("dark_marrow", f"its height is kept, but {signs.reason}")
+    elif context.spines.on(Weighting.T1) and not signs:
+        yield doubt("marrow_not_read", "its marrow could not be read on the T1")
+
+
+def _add_cause(context: Context, body: str, found: Observation) -> None:
+    signs, model = context.shared(marrow_signs).get(body), context.model_for("cause")
+    found.values |= {"vcf_class": "indeterminate", "basis": model.name if model else "signs"}
+    is_in_doubt = any(each.level == body and each.effect is Effect.DOUBT for each in context.spine.concerns)
+    if model:
         try:
-            prediction = model.predict(views, row.level)
+            prediction = model.predict(context.spines, body)
+            found.values |= {"vcf_class": prediction.label, "p_malignant": prediction.probabilities["malignant"]}
+            return
         except NotAssessableError as reason:
-            return replace(row, status="not_assessable", p_fracture=None, note=sentences(str(reason)))
-        chances = prediction.probabilities
-        fractured, basis = prediction.label != "normal", model.name
-        row = replace(row, p_fracture=1 - chances["normal"])
-        if model.task == "three_class":
-            row, cause = replace(row, p_malignant=chances["malignant"]), prediction.label
-        if deformity.genant and not fractured:
-            doubts.append(f"the model calls it normal, but it has lost {deformity.loss:.0%} of its height")
-    elif abs(deformity.loss - GENANT_LOSSES[0]) < MEASURING_ERROR:
-        doubts.append(f"its loss of height, {deformity.loss:.0%}, is near the 20% that makes a fracture")
-    if not fractured and deformity.only_a_corner_is_low:
-        doubts.append("one wall is low but the middle is not, which was taken as a blunt corner")
-    if not fractured and deformity.could_hide_collapse:
-        doubts.append("the other bodies are few or low, so an even collapse could be missed")
-    remark = ""
-    if not fractured:
-        cause, basis = ("indeterminate", "signs") if row.marrow == "replaced" else ("normal", basis)
-        if signs and signs.suspicious:
-            doubts.append(f"its height is kept, but {signs.reason}")
-        elif views.t1 and not signs:
-            doubts.append("its marrow could not be read on the T1")
-    elif not cause:
-        row, cause, basis, remark = _cause(row, views, signs, models)
-    note = sentences(remark, *doubts)
-    return replace(row, vcf_class=cast(VcfClass, cause), basis=basis, note=note, doubtful=bool(doubts))
+            explanation = f"the cause could not be judged: {reason}"
+    elif signs is None:
+        explanation = "the cause can't be told without the marrow's T1 signal"
+    elif signs.marrow == "preserved" and is_in_doubt:
+        explanation = f"{signs.reason}, but the outline is in doubt"
+    else:
+        is_convex = found.values["convex_wall"]
+        found.values["vcf_class"] = _CAUSE_BY_MARROW_AND_CONVEX_WALL.get((signs.marrow, is_convex), "indeterminate")
+        explanation = f"{signs.reason}, and the back wall is {'' if is_convex else 'not '}convex"
+    found.concerns.append(Concern("cause", explanation))
 
 
-def _cause(
-    row: VertebraRow, views: Views, signs: MarrowSigns | None, models: Sequence[Model]
-) -> tuple[VertebraRow, str, str, str]:
-    """The row, cause, basis and explanation of a body that was found fractured."""
-    if model := next((model for model in models if model.task == "cause"), None):
-        try:
-            prediction = model.predict(views, row.level)
-        except NotAssessableError as reason:
-            return row, "indeterminate", model.name, f"the cause could not be judged: {reason}"
-        return replace(row, p_malignant=prediction.probabilities["malignant"]), prediction.label, model.name, ""
-    if signs is None:
-        return row, "indeterminate", "signs", "the cause can't be told without the marrow's T1 signal"
-    if signs.marrow == "preserved" and row.level in views.primary.doubts:
-        return row, "indeterminate", "signs", f"{signs.reason}, but the outline is in doubt"
-    pattern = {("preserved", False): "benign", ("replaced", True): "malignant"}
-    cause = pattern.get((signs.marrow, bool(row.convex_wall)), "indeterminate")
-    return row, cause, "signs", f"{signs.reason}, and the back wall is {'' if row.convex_wall else 'not '}convex"
+def _phrase(row: Row, grade: str) -> str:
+    deformity = "abnormal body, with no loss of height that reaches Genant grade 1"
+    if row.genant:
+        loss = f"{row.height_loss:.0%} loss of height (morphometric Genant grade {row.genant})"
+        deformity = f"{row.shape} compression fracture with {loss}"
+    cause = "cause indeterminate" if grade == "indeterminate" else _CLASSES[grade].words
+    signs = ", ".join(filter(None, (_MARROW.get(row.marrow), _WALL[row.convex_wall])))
+    return f"{deformity}; {cause}" if row.reader_verdict else f"{deformity}; {cause} ({signs})"
+
+
+FINDING = Finding(
+    "fracture",
+    "Fracture",
+    Table.VERTEBRAE,
+    (
+        Measure("vcf_class", "Finding", grades=_CLASSES, in_report=True, brief_heading="Fracture"),
+        Measure("p_fracture", "P(fracture)", Unit.PROBABILITY, in_report=True, brief_heading="P"),
+        Measure("p_malignant", "P(malignant)", Unit.PROBABILITY, in_report=True),
+        Measure("height_loss", "Height loss", Unit.SHARE, in_report=True, brief_heading="Loss"),
+        Measure("genant", "Genant", in_report=True, brief_heading="Genant"),
+        *(Measure(*each, Unit.MM, colour="#ffe14d", is_labelled=True, in_report=True) for each in _HEIGHTS.items()),
+        Measure("shape", "Shape"),
+        Measure("wall_convexity_mm", "Wall convexity", Unit.MM, colour="#ff9d3b"),
+        Measure("convex_wall", "Convex wall", grades=YES_OR_NO),
+        BASIS,
+    ),
+    _observe,
+    graded_by="vcf_class",
+    phrase=_phrase,
+    when_normal="No compression fracture seen at {levels}.",
+)

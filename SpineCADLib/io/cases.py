@@ -2,54 +2,55 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from SpineCADLib.core.case import Case
+from SpineCADLib.core.concerns import Concern, note
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
+from SpineCADLib.core.roles import ROLES, Role, Weighting, role_named
 from SpineCADLib.io import files, folders
 from SpineCADLib.io.dicom.sources import is_dicom
-from SpineCADLib.io.images.scans import is_mask, read_volume, scan_from_volume
+from SpineCADLib.io.images.scans import is_mask, read_volume, series_from_volume
 from SpineCADLib.io.landmarks.markups import read_landmarks
 from SpineCADLib.io.masks.segmentations import read_segmentation, segmentation_files
 from SpineCADLib.io.options import default_name, parse_lowest_level, parse_options
 from SpineCADLib.io.overlap import require_overlap
-from SpineCADLib.io.tables.cohorts import read_cohort
-
-__all__ = ["case_from_options", "input_files", "read_case", "read_cohort"]
 
 AnyPath = str | Path
+Paths = AnyPath | Iterable[AnyPath]
 
 
 def case_from_options(
     path: AnyPath | None = None,
     *,
-    t1: AnyPath | None = None,
-    t2: AnyPath | None = None,
     segmentation: AnyPath | None = None,
-    landmarks: AnyPath | Iterable[AnyPath] | None = None,
+    landmarks: Paths | None = None,
     series: str | int | Iterable[str | int] | None = None,
     scheme: str | None = None,
     lowest_level: str | None = None,
     pixel_size: float | str | None = None,
     name: str | None = None,
+    **images: Paths | None,
 ) -> Case:
-    """Check what can be checked without reading a file."""
-    path, t1, t2, segmentation = (_absolute(given) if given else None for given in (path, t1, t2, segmentation))
-    points = tuple(map(_absolute, [landmarks] if isinstance(landmarks, AnyPath) else landmarks or ()))
-    first = next(filter(None, (path, t2, t1, segmentation, *points)), Path())
+    """Check what can be checked without reading a file. `images` are by the names of `ROLES`."""
+    if unknown := images.keys() - {role.name for role in ROLES}:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    path, segmentation = (_absolute(given) if given else None for given in (path, segmentation))
+    by_role = tuple((role.name, image) for role in ROLES for image in _each(images.get(role.name)))
     options = parse_options(series, scheme, lowest_level, pixel_size)
-    case = Case(name or default_name(first), "", path, t1, t2, segmentation, points, **options)
+    case = Case("", "", path, by_role, segmentation, _each(landmarks), **options)
     _require_files(case)
-    return case
+    return replace(case, name=name or default_name(case.paths[0][1]))
 
 
 def input_files(case: Case) -> list[Path]:
     """Every file that the result depends on. One that is missing is listed too."""
     found = []
-    for path in _paths(case):
+    for _, path in case.paths:
         with suppress(InputError, OSError):  # reading the case reports it
             if path == case.segmentation:
                 found += segmentation_files(path)
@@ -69,49 +70,58 @@ def read_case(case: Case) -> Inputs:
         raise InputError(f"{error.filename or case.name} can't be read: {error.strerror or error}.") from error
 
 
-def _read(case: Case, notes: list[str]) -> Inputs:
+def _read(case: Case, concerns: list[Concern]) -> Inputs:
     lowest_level = parse_lowest_level(case.lowest_level)
-    scans = _read_scans(case, notes)
-    grids = [scans[field].grid for field in ("t2", "t1", "unsorted") if field in scans]
+    exam = _read_exam(case, concerns)
     outlines = None
     if case.segmentation:
+        grids = [series.grid for series in exam.sagittal]
         outlines, more = read_segmentation(case.segmentation, grids, case.scheme, case.pixel_size)
-        notes += more
+        concerns += more
     landmarks: Landmarks = {}
     if case.landmarks:
         landmarks, more = read_landmarks(_landmark_files(case.landmarks))
-        notes += more
-    if not (scans or outlines or landmarks):
+        concerns += more
+    if not (exam.primary or outlines or landmarks):
         raise InputError(f"The case {case.name} has no sagittal T1 or T2 image.")
-    inputs = Inputs(case.name, Study(**scans), outlines, landmarks, lowest_level, tuple(dict.fromkeys(notes)))
+    inputs = Inputs(case.name, exam, outlines, landmarks, lowest_level, tuple(concerns))
     require_overlap(inputs, case.segmentation)
     return inputs
 
 
-def _read_scans(case: Case, notes: list[str]) -> dict[str, Scan]:
-    """`t1` and `t2` take the place of the series that `path` offers."""
-    scans: dict[str, Scan] = {}
-    for role, path in ((None, case.path), ("t1", case.t1), ("t2", case.t2)):
-        if not path:
-            continue
-        if path.is_dir() or is_dicom(path):
-            from SpineCADLib.io.dicom.study import read_dicom
-
-            found, more = read_dicom(path, case.series, role)
-            scans |= found
-            notes += more
-        else:
-            volume = read_volume(path)
-            if not role and not case.segmentation and is_mask(volume):
-                raise InputError(f"{path} is a segmentation, not a scan. Give it with --segmentation.")
-            scans[role or "unsorted"] = scan_from_volume(volume, path, case.pixel_size)
-            if case.pixel_size and not volume.is_picture:
-                notes.append("The pixel size that was given is not used, since the image has its own.")
-    if "unsorted" in scans and len(scans) > 1:
-        if len(scans) > 2:
+def _read_exam(case: Case, concerns: list[Concern]) -> Exam:
+    """The images that were given by role take the place of the series that `path` offers."""
+    given = [series for name, path in case.images for series in _read_series(case, path, role_named(name), concerns)]
+    offered = _read_series(case, case.path, None, concerns) if case.path else []
+    exam = Exam((*given, *(series for series in offered if series.role not in [each.role for each in given])))
+    if len({series.origin.patient for series in (*given, *offered) if series.origin} - {""}) > 1:
+        raise InputError("The DICOM series belong to different patients, by their ids. Give those of one patient.")
+    lacking = [weighting for weighting in (Weighting.T2, Weighting.T1) if not exam.find(weighting)]
+    if (unstated := exam.find(Weighting.UNSTATED)) and len(lacking) < 2:
+        if not lacking:
             raise InputError(f"{case.path} is one image too many beside a T1 and a T2. Leave one of them out.")
-        scans["t1" if "t2" in scans else "t2"] = scans.pop("unsorted")
-    return scans
+        return Exam(tuple(replace(each, weighting=lacking[0]) if each is unstated else each for each in exam.series))
+    return exam
+
+
+def _read_series(case: Case, path: Path, role: Role | None, concerns: list[Concern]) -> list[Series]:
+    if path.is_dir() or is_dicom(path):
+        from SpineCADLib.io.dicom.study import read_dicom
+
+        found, more = read_dicom(path, case.series, role)
+        concerns += more
+        return found
+    volume = read_volume(path)
+    if not role and not case.segmentation and is_mask(volume):
+        raise InputError(f"{path} is a segmentation, not a scan. Give it with --segmentation.")
+    if case.pixel_size and not volume.is_picture:
+        concerns.append(
+            note("own_pixel_size", "The pixel size that was given is not used, since the image has its own.")
+        )
+    if volume.forms_differ:
+        sentence = "The NIfTI header's qform and sform differ. The image was placed as Slicer places it."
+        concerns.append(note("two_placements", sentence))
+    return [series_from_volume(volume, path, case.pixel_size, role)]
 
 
 def _landmark_files(paths: Iterable[Path]) -> list[Path]:
@@ -127,13 +137,13 @@ def _absolute(path: AnyPath) -> Path:
     return path.parent if path.name.upper() == "DICOMDIR" else path
 
 
-def _paths(case: Case) -> list[Path]:
-    return [path for path in (case.path, case.t1, case.t2, case.segmentation, *case.landmarks) if path]
+def _each(paths: Paths | None) -> tuple[Path, ...]:
+    return tuple(map(_absolute, [paths] if paths and isinstance(paths, AnyPath) else paths or ()))  # type: ignore[arg-type]
 
 
 def _require_files(case: Case) -> None:
-    if not _paths(case):
+    if not case.paths:
         raise InputError("There is nothing to analyse. Give an image, a DICOM folder, a segmentation or landmarks.")
-    for path in _paths(case):
+    for _, path in case.paths:
         if not path.is_dir():
             files.require_file(path)

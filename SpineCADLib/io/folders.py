@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from SpineCADLib.core.case import Case
+from SpineCADLib.core.concerns import Concern, note
 from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.roles import ROLES
 from SpineCADLib.io import files
 from SpineCADLib.io.dicom.sources import is_dicom
 from SpineCADLib.io.names import SEQUENCE
@@ -52,7 +54,7 @@ def study_files(folder: Path) -> list[Path]:
     return [path for path in found if not (path.parent in results and files.stem(path) in _OUTPUTS)]
 
 
-def with_folder_opened(case: Case) -> tuple[Case, list[str]]:
+def with_folder_opened(case: Case) -> tuple[Case, list[Concern]]:
     """Fill what the case lacks from the plain files in its folder, and say which they are.
 
     In a DICOM folder these are only outlines and landmarks, since its pictures are previews and logos.
@@ -69,14 +71,13 @@ def with_folder_opened(case: Case) -> tuple[Case, list[str]]:
     opened = replace(
         case,
         path=inner.path if is_plain else case.path,
-        t1=case.t1 or inner.t1,
-        t2=case.t2 or inner.t2,
+        images=(*case.images, *(image for image in inner.images if image[0] not in dict(case.images))),
         segmentation=case.segmentation or inner.segmentation,
         landmarks=case.landmarks or inner.landmarks,
     )
-    used = [opened.path, opened.t1, opened.t2, opened.segmentation, *opened.landmarks]
-    names = [path.name for path in used if path and path in found]
-    return opened, [f"Read from the folder: {', '.join(names)}."] if names else []
+    # Not the files' names, which may be the patient's.
+    used = ", ".join(dict.fromkeys("image" if name == "path" else name for name, path in opened.paths if path in found))
+    return opened, [note("files_chosen", f"Read from the folder, by the files' names: {used}.")] if used else []
 
 
 def _is_plain(found: list[Path]) -> bool:
@@ -108,5 +109,5 @@ def case_of_files(name: str, paths: Iterable[Path], source: Path) -> Case:
             )
         if found:
             chosen[field] = found[0]
-    path, t1, t2, segmentation = map(chosen.get, ("path", "t1", "t2", "segmentation"))
-    return Case(name, "", path, t1, t2, segmentation, tuple(by_field["landmarks"]))
+    by_role = tuple((role.name, chosen[role.name]) for role in ROLES if role.name in chosen)
+    return Case(name, "", chosen.get("path"), by_role, chosen.get("segmentation"), tuple(by_field["landmarks"]))

@@ -14,8 +14,7 @@ _SIDEWAYS_MM = 15
 
 def require_overlap(inputs: Inputs, segmentation: object = "The segmentation") -> None:
     """`segmentation` is what a message calls the outlines."""
-    study = inputs.study
-    grids = [scan.grid for scan in (study.t2, study.t1, study.unsorted) if scan]
+    grids = [series.grid for series in inputs.exam.sagittal]
     if inputs.outlines and grids:
         _require_outlines_inside(inputs.outlines, grids, segmentation)
     elif inputs.outlines:

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError, NotAssessableError
-from SpineCADLib.core.spine import Views
+from SpineCADLib.core.spine import Spines
+from SpineCADLib.features.choices import SEQUENCES
 from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.learning.choices import CLASSES
 from SpineCADLib.learning.predictors import Predictor
 from SpineCADLib.learning.rbf_network import Floats
-
-# In a spine with one lumbar vertebra more or fewer, the lowest discs are judged as the usual lowest discs.
-_USUAL_LEVEL = {"L6-S1": "L5-S1", "L4-S1": "L5-S1", "L5-L6": "L4-L5"}
 
 
 @dataclass(frozen=True)
@@ -83,20 +82,20 @@ class Model:
     def target(self) -> str:
         return self.variants[0].recipe.target
 
-    def check(self, views: Views) -> None:
+    def check(self, spines: Spines) -> None:
         """Raise InputError unless the case has the sequences that the model was trained on."""
-        self._usable_variants(views)
+        self._usable_variants(spines)
 
-    def predict(self, views: Views, level: str) -> Prediction:
+    def predict(self, spines: Spines, level: str) -> Prediction:
         """Raises NotAssessableError, with the reason of the least demanding variant, if none can judge the level."""
-        *preferred, last = self._usable_variants(views)
+        *preferred, last = self._usable_variants(spines)
         for variant in preferred:
             with suppress(NotAssessableError):
-                return self._predict(variant, views, level)
-        return self._predict(last, views, level)
+                return self._predict(variant, spines, level)
+        return self._predict(last, spines, level)
 
-    def _usable_variants(self, views: Views) -> list[Variant]:
-        present = {name for name, spine in (("t1", views.t1), ("t2", views.t2)) if spine}
+    def _usable_variants(self, spines: Spines) -> list[Variant]:
+        present = {name for name in SEQUENCES["vcf"] if spines.named(name)}
         if usable := [variant for variant in self.variants if present.issuperset(variant.recipe.sequences)]:
             return usable
         needed = " and ".join(map(str.upper, self.variants[0].recipe.sequences))
@@ -106,18 +105,14 @@ class Model:
             f"Give it {needed}, or choose another model."
         )
 
-    def _predict(self, variant: Variant, views: Views, level: str) -> Prediction:
+    def _predict(self, variant: Variant, spines: Spines, level: str) -> Prediction:
         fit, classes = variant.fit, CLASSES[self.task]
-        measured = variant.recipe.measure(views, level)
+        measured = variant.recipe.measure(spines, level)
         if missing := [name for name in fit.features if name not in measured]:
             raise InputError(f"The model {self.name} needs {missing[0]}, which this pyradiomics doesn't compute.")
         values = np.array([[measured[name] for name in fit.features]])
-        shares = fit.probabilities(values, np.array([usual_level(level)]))
+        shares = fit.probabilities(values, np.array([anatomy.usual_level(level)]))
         if np.isnan(shares).any():
             raise NotAssessableError(f"the model {self.name} was not trained on {level}")
         label = classes[decide(shares, fit.class_weights)[0]]
         return Prediction(label, dict(zip(classes, shares[0].tolist(), strict=True)))
-
-
-def usual_level(level: str) -> str:
-    return _USUAL_LEVEL.get(level, level)

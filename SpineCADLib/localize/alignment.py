@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Points
 
 Edges = NDArray[np.complex128]
@@ -17,7 +17,7 @@ _DETAIL_SAMPLES = 5
 _PATCH = np.moveaxis(np.mgrid[-25:26, -28:29], 0, -1)
 
 
-def lines_up(scan: Scan, other: Scan, centres: list[tuple[int, Points]]) -> bool:
+def lines_up(scan: Series, other: Series, centres: list[tuple[int, Points]]) -> bool:
     """Whether edges lie within about a millimetre of each other, round the bodies at these slices and points."""
     patches = []
     for index, centre in centres:
@@ -55,7 +55,7 @@ def _products(inner: Edges, around: Edges) -> NDArray[np.float64]:
     return np.asarray(np.einsum("bijkl,bkl->bij", windows, inner.conj()).real)
 
 
-def _edge_directions(scan: Scan, places: NDArray[np.float64]) -> Edges | None:
+def _edge_directions(scan: Series, places: NDArray[np.float64]) -> Edges | None:
     """Each edge's direction as a doubled angle, so that it is the same whichever side is the brighter."""
     indices = scan.grid.to_index(places)
     centre = indices.mean(axis=(0, 1))

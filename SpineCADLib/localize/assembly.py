@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.concerns import Concern, block
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.core.outlines import Outlined, Outlines
 from SpineCADLib.core.spine import Spine
@@ -15,24 +16,16 @@ from SpineCADLib.localize.faults import find_faults, refuse_if_mirrored
 from SpineCADLib.localize.polygons import with_polygons
 
 
-def assemble(scan: Scan | None, outlined: Outlined, own: Landmarks) -> Spine:
+def assemble(series: Series | None, outlined: Outlined, own: Landmarks) -> Spine:
     """Derive the points that aren't the user's `own`, draw the outlines that are missing, and check them all."""
-    landmarks = derive_landmarks(_where_seen(outlined.outlines, scan), own)
-    spine = Spine(scan, with_polygons(outlined.outlines, landmarks, own), landmarks)
+    landmarks = derive_landmarks(_where_seen(outlined.outlines, series), own)
+    spine = Spine(series, with_polygons(outlined.outlines, landmarks, own), landmarks)
     refuse_if_mirrored(spine)
-    faults, miscounted = find_faults(spine)
-    doubts, naming_doubt = find_doubts(spine)
-    cropped = {body: f"{body} is cut off by the edge of the segmentation" for body in outlined.cropped}
-    return replace(
-        spine,
-        faults={**_unplaced(own, landmarks), **cropped, **faults},
-        doubts={**outlined.doubts, **doubts},
-        naming_doubt=miscounted or naming_doubt or outlined.naming_doubt,
-        cropped=outlined.cropped,
-    )
+    found = (*_unplaced(own, landmarks), *find_faults(spine), *find_doubts(spine))
+    return replace(spine, concerns=(*outlined.concerns, *found))
 
 
-def _where_seen(outlines: Outlines, scan: Scan | None) -> Outlines:
+def _where_seen(outlines: Outlines, scan: Series | None) -> Outlines:
     """The outlines without their parts on missing slices, where nothing could be judged."""
     if scan is None or not outlines.labels[list(scan.missing_slices)].any():
         return outlines
@@ -41,10 +34,10 @@ def _where_seen(outlines: Outlines, scan: Scan | None) -> Outlines:
     return replace(outlines, labels=labels)
 
 
-def _unplaced(own: Landmarks, landmarks: Landmarks) -> dict[str, str]:
+def _unplaced(own: Landmarks, landmarks: Landmarks) -> list[Concern]:
     """The bodies that lack a point, and an outline to derive it from."""
-    return {
-        name: f"point {np.isnan(points[:, 0]).argmax() + 1} of {name} is not placed"
+    return [
+        block("point_not_placed", f"point {np.isnan(points[:, 0]).argmax() + 1} of {name} is not placed", name)
         for name, points in own.items()
         if anatomy.is_body(name) and name not in landmarks
-    }
+    ]

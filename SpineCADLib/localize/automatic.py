@@ -6,13 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern, Lifetime, doubt
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import unit
 from SpineCADLib.core.outlines import Outlined
 from SpineCADLib.localize.alignment import lines_up
 from SpineCADLib.localize.chain import Link, find_chain
 from SpineCADLib.localize.corners import edge_points, find_corners
+from SpineCADLib.localize.lasting import LEVELS_STATED, tied
 from SpineCADLib.localize.midline import midline_by_row
 from SpineCADLib.localize.naming import HIGHER, count_levels, level_names
 from SpineCADLib.localize.network import (
@@ -44,7 +46,7 @@ def along_midline(maps: NDArray[np.float32], midline: NDArray[np.intp]) -> NDArr
     return maps[midline, :, np.arange(len(midline))].transpose(1, 0, 2)
 
 
-def outline_scan(scan: Scan, lowest_level: str | None = None, companion: Scan | None = None) -> Outlined:
+def outline_scan(scan: Series, lowest_level: str | None = None, companion: Series | None = None) -> Outlined:
     """A `companion` that lines up is consulted too: a body that is dark on one scan may be plain on the other."""
     maps = map_tissues(scan)
     midline = midline_by_row(maps, scan.grid.spacing[0])
@@ -81,15 +83,27 @@ def outline_scan(scan: Scan, lowest_level: str | None = None, companion: Scan | 
             "If it is one, state the lowest level."
         )
     bodies = level_names(chain, count.lowest, lowest_level)
-    doubts = {name: "its outline is uncertain" for name, link in bodies.items() if sureness[link] < _SURE_BODY}
-    naming_doubt = ""
-    if not lowest_level and anatomy.SACRUM not in bodies:
-        naming_doubt = "no sacrum was found, so the level names are a guess; state the lowest level"
-    elif not lowest_level and count.certainty < _SURE_COUNT:
-        naming_doubt = "the top of the sacrum is unclear, so the level names may be off by one"
-    elif not lowest_level and _is_square(bodies[anatomy.SACRUM], chain):
-        naming_doubt = "S1 is as square as a lumbar body and may be transitional, so the level names may be off by one"
-    return Outlined(paint(maps, midline, bodies, scan.grid), doubts, naming_doubt, by_network=True)
+    concerns = [
+        doubt("uncertain_outline", "its outline is uncertain", name, Lifetime.OUTLINE)
+        for name, link in bodies.items()
+        if sureness[link] < _SURE_BODY
+    ]
+    concerns += [LEVELS_STATED] if lowest_level else _doubts_of_count(bodies, chain, count.certainty)
+    outlines = paint(maps, midline, bodies, scan.grid)
+    return Outlined(outlines, tied(concerns, outlines), by_network=True)
+
+
+def _doubts_of_count(bodies: dict[str, Link], chain: list[Link], certainty: float) -> list[Concern]:
+    if anatomy.SACRUM not in bodies:
+        code, sentence = "no_sacrum", "no sacrum was found, so the level names are a guess; state the lowest level"
+    elif certainty < _SURE_COUNT:
+        code, sentence = "unclear_sacrum", "the top of the sacrum is unclear, so the level names may be off by one"
+    elif _is_square(bodies[anatomy.SACRUM], chain):
+        code = "square_sacrum"
+        sentence = "S1 is as square as a lumbar body and may be transitional, so the level names may be off by one"
+    else:
+        return []
+    return [doubt(code, sentence, lifetime=Lifetime.NAMES)]
 
 
 def _is_square(sacrum: Link, chain: list[Link]) -> bool:
@@ -105,8 +119,8 @@ def _has_room_below(chain: list[Link], tissue: NDArray[np.float32]) -> bool:
     return bool((lowest + 1.4 * (lowest - above) < tissue.shape[1:]).all())
 
 
-def _is_upright_when_flipped(scan: Scan, index: int) -> bool:
-    image = resized(scan.plane(index), millimetre_shape(scan.grid.shape, scan.grid.spacing))
+def _is_upright_when_flipped(scan: Series, index: int) -> bool:
+    image = resized(scan.image(index), millimetre_shape(scan.grid.shape, scan.grid.spacing))
     for axes in ((0,), (1,), (0, 1)):
         tissue, rank = predict(np.flip(image, axes))
         chain = find_chain(tissue)

@@ -14,9 +14,9 @@ def level_shift(spine: Spine, other: Spine) -> int:
         pairs = [
             (body, order[order.index(body) + steps])
             for body in spine.bodies
-            if body in order and body not in spine.faults and 0 <= order.index(body) + steps < len(order)
+            if body in order and body not in spine.blocked and 0 <= order.index(body) + steps < len(order)
         ]
-        pairs = [(body, theirs) for body, theirs in pairs if theirs in other.landmarks and theirs not in other.faults]
+        pairs = [(body, theirs) for body, theirs in pairs if theirs in other.landmarks and theirs not in other.blocked]
         if len(pairs) < (4 if steps else 1):
             continue
         own, theirs = (

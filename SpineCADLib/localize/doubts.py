@@ -1,11 +1,13 @@
 """Find the levels that can be judged but that a reader should check."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern, doubt
 from SpineCADLib.core.geometry import Points, unit
 from SpineCADLib.core.landmarks import BACK_WALL
 from SpineCADLib.core.spine import Spine
@@ -16,27 +18,27 @@ from SpineCADLib.measure.roi import DiscFrame
 _REVERSED_CURVE_DEGREES = -15
 
 
-def find_doubts(spine: Spine) -> tuple[dict[str, str], str]:
-    """Doubts of single levels, and why all the levels may be misnamed, if they may."""
-    doubts, naming = {}, ""
+def find_doubts(spine: Spine) -> Iterator[Concern]:
     for upper, lower in pairwise(spine.bodies):
-        gap = disc_height(spine.points(upper), spine.points(lower)).value
-        neighbours = anatomy.is_disc(anatomy.disc_between(upper, lower))
-        if (upper, lower) == ("L4", "S1") and gap > WIDEST_DISC_MM:
+        has_room_for_a_body = disc_height(spine.points(upper), spine.points(lower)).value > WIDEST_DISC_MM
+        are_neighbours = anatomy.is_disc(anatomy.disc_between(upper, lower))
+        if (upper, lower) == ("L4", "S1") and has_room_for_a_body:
             continue
-        if neighbours == (gap > WIDEST_DISC_MM):
-            naming = f"the gap between {upper} and {lower} doesn't fit their names, so the levels may be miscounted"
-        elif not neighbours:
-            doubts[upper] = doubts[lower] = f"a body between {upper} and {lower} has no outline"
+        if are_neighbours == has_room_for_a_body:
+            sentence = f"the gap between {upper} and {lower} doesn't fit their names, so the levels may be miscounted"
+            yield doubt("miscounted", sentence)
+        elif not are_neighbours:
+            for body in (upper, lower):
+                yield doubt("skipped_body", f"a body between {upper} and {lower} has no outline", body)
         elif lower == anatomy.SACRUM and upper != "L5":
-            naming = f"this spine is outlined with {upper[1]} lumbar vertebrae"
+            yield doubt("unusual_count", f"this spine is outlined with {upper[1]} lumbar vertebrae")
     lumbar = [body for body in spine.bodies if body[0] in "LS"]
     if len(lumbar) > 3 and lordosis(spine.points(lumbar[0]), spine.points(lumbar[-1])).value < _REVERSED_CURVE_DEGREES:
-        naming = "the lumbar curve is reversed: check the orientation and the level names"
+        yield doubt("reversed_curve", "the lumbar curve is reversed: check the orientation and the level names")
     for level in (*spine.bodies, *spine.discs) if anatomy.CANAL in spine.outlines else ():
         if level != anatomy.SACRUM and not _has_canal_behind(spine, level):
-            doubts[level] = "no canal is seen behind it: the slice is off the midline, or the canal is blocked"
-    return doubts, naming
+            sentence = "no canal is seen behind it: the slice is off the midline, or the canal is blocked"
+            yield doubt("no_canal", sentence, level)
 
 
 def _has_canal_behind(spine: Spine, level: str) -> bool:

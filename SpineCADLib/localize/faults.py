@@ -1,11 +1,14 @@
 """Find the outlines that can't be judged."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern, block, doubt
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Mask, Points, downward, unit
 from SpineCADLib.core.landmarks import BACK_WALL, LOWER_ENDPLATE, UPPER_ENDPLATE
@@ -36,46 +39,62 @@ def refuse_if_mirrored(spine: Spine) -> None:
         raise InputError("The outlined canal lies in front of the bodies, so the header's orientation is wrong.")
 
 
-def find_faults(spine: Spine) -> tuple[dict[str, str], str]:
-    """The faults of single levels, and why they may have upset the count of all levels, if they may."""
+def find_faults(spine: Spine) -> list[Concern]:
+    """One fault at most for each level, and a doubt of all the names if a fault may have upset the count."""
     faults = {body: fault for body in spine.bodies if (fault := _body_fault(spine, body))}
-    miscounts = {body: "too tall for one body: two may be merged" for body in spine.bodies if _is_merged(spine, body)}
     for upper, lower in pairwise(spine.bodies):
-        if _are_halves(spine, upper, lower):
-            miscounts[upper] = miscounts[lower] = "short and touches another: one body may be split in two"
         if spine.points(upper)[:, 0].mean() >= spine.points(lower)[:, 0].mean():
-            faults[upper] = faults[lower] = f"{upper} is not above {lower}; check the level names"
-    faults |= {body: f"the outline of {body} is {cause}" for body, cause in miscounts.items()}
-    for disc in spine.discs:
-        upper, lower = anatomy.bodies_beside(disc)
+            for body in (upper, lower):
+                faults[body] = block("out_of_order", f"{upper} is not above {lower}; check the level names", body)
+    miscounts = {each.level: each for each in _miscounts(spine)}
+    faults |= miscounts
+    faults |= {disc: fault for disc in spine.discs if (fault := _disc_fault(spine, disc, faults))}
+    if miscounts:
+        faults[""] = doubt("miscounted", "a body seems merged or split, so the levels may be miscounted")
+    return list(faults.values())
+
+
+def _miscounts(spine: Spine) -> Iterator[Concern]:
+    for body in spine.bodies:
+        if _is_merged(spine, body):
+            yield block("merged_bodies", f"the outline of {body} is too tall for one body: two may be merged", body)
+    for pair in pairwise(spine.bodies):
+        for body in pair if _are_halves(spine, *pair) else ():
+            sentence = f"the outline of {body} is short and touches another: one body may be split in two"
+            yield block("split_body", sentence, body)
+
+
+def _disc_fault(spine: Spine, disc: str, of_bodies: dict[str, Concern]) -> Concern | None:
+    upper, lower = anatomy.bodies_beside(disc)
+    for body in (upper, lower):
         # A disc needs only the endplates next to it, so a body may run out of the view at its far end.
-        broken = [body for body in (upper, lower) if body in faults and not _is_cut_off(spine, body)]
-        if broken:
-            faults[disc] = faults[broken[0]]
-        elif _leaves_view(spine, upper, LOWER_ENDPLATE) or _leaves_view(spine, lower, UPPER_ENDPLATE):
-            faults[disc] = f"{disc} is cut off by the edge of the view"
-        elif disc_height(spine.points(upper), spine.points(lower)).value > WIDEST_DISC_MM:
-            faults[disc] = f"{upper} and {lower} are too far apart: a body between them seems to be skipped"
-    return faults, "a body seems merged or split, so the levels may be miscounted" if miscounts else ""
+        if body in of_bodies and not _is_cut_off(spine, body):
+            return replace(of_bodies[body], level=disc)
+    if _leaves_view(spine, upper, LOWER_ENDPLATE) or _leaves_view(spine, lower, UPPER_ENDPLATE):
+        return block("cut_off", f"{disc} is cut off by the edge of the view", disc)
+    if disc_height(spine.points(upper), spine.points(lower)).value > WIDEST_DISC_MM:
+        sentence = f"{upper} and {lower} are too far apart: a body between them seems to be skipped"
+        return block("skipped_body", sentence, disc)
+    return None
 
 
-def _body_fault(spine: Spine, body: str) -> str | None:
+def _body_fault(spine: Spine, body: str) -> Concern | None:
     if _is_cut_off(spine, body):
-        return f"{body} is cut off by the edge of the view"
+        return block("cut_off", f"{body} is cut off by the edge of the view", body)
     if body == anatomy.SACRUM:
         return None
-    points = spine.points(body)
-    depth = body_depth(points)
-    others = _nearest(spine, body)
+    depth, others = body_depth(spine.points(body)), _nearest(spine, body)
     if body in spine.outlines:
         parts, _ = ndimage.label(spine.midline_mask(body)[spine.outlines.boxes[body][1:]], np.ones((3, 3)))
         sizes = np.bincount(parts.ravel())[1:]
         if len(sizes) and (sizes > 0.15 * sizes.max()).sum() > 1:
-            return f"the outline of {body} is split into pieces"
+            return block("split_body", f"the outline of {body} is split into pieces", body)
     if body[0] == "L" and not _LUMBAR_DEPTH_MM[0] < depth < _LUMBAR_DEPTH_MM[1]:
-        return f"{body} is {depth:.0f} mm deep, which no lumbar body is: check the outline and the pixel size"
+        sentence = f"{body} is {depth:.0f} mm deep, which no lumbar body is: check the outline and the pixel size"
+        return block("impossible_size", sentence, body)
     if len(others) > 1 and depth < 0.66 * np.median([body_depth(other) for other in others]):
-        return f"the outline of {body} is much narrower than its neighbours: it is partial or off the midline"
+        sentence = f"the outline of {body} is much narrower than its neighbours: it is partial or off the midline"
+        return block("partial_outline", sentence, body)
     return None
 
 
@@ -117,7 +136,7 @@ def _leaves_view(spine: Spine, body: str, side: list[int]) -> bool:
     outward *= np.sign((points[side].mean(axis=0) - points.mean(axis=0)) @ outward)
     beyond = (points[side] + _EDGE_MARGIN_MM * outward) / spacing
     outside = ((beyond < -0.5) | (beyond > np.array(spine.grid.shape[1:]) - 0.5)).any(axis=1)
-    if spine.scan is None:
+    if spine.series is None:
         # A saved segmentation is often cropped tightly, so only a flat contact tells of a cut.
         others = [_mean_height(spine.points(other)) for other in spine.bodies]
         short = others[spine.bodies.index(body)] < 0.85 * np.median(others)
@@ -132,6 +151,6 @@ def _leaves_view(spine: Spine, body: str, side: list[int]) -> bool:
 
 def _is_blank(spine: Spine, body: str, strips: Points) -> Mask:
     """For each strip of (strip, point, 2), whether it all has the value of the image's corner."""
-    assert spine.scan is not None
-    image, pixels = spine.scan.voxels[spine.slice_of(body)], np.moveaxis(strips / spine.grid.spacing[1:], -1, 0)
+    assert spine.series is not None
+    image, pixels = spine.series.voxels[spine.slice_of(body)], np.moveaxis(strips / spine.grid.spacing[1:], -1, 0)
     return (ndimage.map_coordinates(image, pixels, order=0, mode="nearest") == image[0, 0]).all(axis=1)

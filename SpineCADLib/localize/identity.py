@@ -44,7 +44,7 @@ def _pairings(spine: Spine, other: Spine) -> list[tuple[list[str], list[str]]]:
     pairings = []
     for steps in range(-3, 4):
         facing = zip(spine.bodies[::-1][max(steps, 0) :], other.bodies[::-1][max(-steps, 0) :], strict=False)
-        pairs = [(own, theirs) for own, theirs in facing if own not in spine.faults and theirs not in other.faults]
+        pairs = [(own, theirs) for own, theirs in facing if own not in spine.blocked and theirs not in other.blocked]
         pairs = pairs[:_MOST_BODIES]
         pairings.append(([own for own, _ in pairs], [theirs for _, theirs in pairs]))
     # A short overlap fits by chance.

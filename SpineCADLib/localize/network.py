@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.inference import runtime
 from SpineCADLib.inference.contrast import standardise_locally
@@ -64,7 +64,7 @@ def predict(image: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np
     return tissue[0, :, :rows, :columns], rank[0, :, : -(-rows // RANK_STRIDE), : -(-columns // RANK_STRIDE)]
 
 
-def map_tissues(scan: Scan) -> TissueMaps:
+def map_tissues(scan: Series) -> TissueMaps:
     """Find the spine on whole slices, from the middle outwards, and then look only at its band of columns."""
     grid = scan.grid
     shape = millimetre_shape(grid.shape, grid.spacing)
@@ -72,15 +72,15 @@ def map_tissues(scan: Scan) -> TissueMaps:
     candidates = np.setdiff1d(np.arange(grid.shape[0] // 2 % step, grid.shape[0], step), scan.missing_slices)
     if len(candidates) <= 1:
         only = candidates[0] if len(candidates) else grid.shape[0] // 2
-        tissue, rank = predict(resized(scan.plane(only), shape))
+        tissue, rank = predict(resized(scan.image(only), shape))
         return TissueMaps(np.array([only]), 0, tissue[None], rank[None])
     best, band = _scout(scan, candidates, shape)
     slices = candidates[np.abs(candidates - best) * grid.spacing[0] <= REACH_MM]
-    tissues, ranks = zip(*(predict(resized(scan.plane(k), shape)[:, band]) for k in slices), strict=True)
+    tissues, ranks = zip(*(predict(resized(scan.image(k), shape)[:, band]) for k in slices), strict=True)
     return TissueMaps(slices, band.start, np.stack(tissues), np.stack(ranks))
 
 
-def with_second_opinion(maps: TissueMaps, scan: Scan, companion: Scan, midline: set[int]) -> TissueMaps:
+def with_second_opinion(maps: TissueMaps, scan: Series, companion: Series, midline: set[int]) -> TissueMaps:
     """Average the maps with those of an aligned scan, on the slices at and beside the `midline` ones."""
     assert maps.rank is not None
     grid, tissue, rank = scan.grid, maps.tissue.copy(), maps.rank.copy()
@@ -100,10 +100,10 @@ def with_second_opinion(maps: TissueMaps, scan: Scan, companion: Scan, midline: 
     return replace(maps, tissue=tissue, rank=rank)
 
 
-def _resliced(scan: Scan, grid: Grid, index: int) -> NDArray[np.float32] | None:
+def _resliced(scan: Series, grid: Grid, index: int) -> NDArray[np.float32] | None:
     """A scan on one slice of another grid, NaN outside its view. None if it has no such slice."""
     if scan.grid.matches(grid):
-        return None if index in scan.missing_slices else scan.plane(index)
+        return None if index in scan.missing_slices else scan.image(index)
     mapping = grid.index_map(scan.grid)
     nearest = (mapping @ (index, grid.shape[1] / 2, grid.shape[2] / 2, 1))[0]
     if round(nearest) in scan.missing_slices or not -0.5 < nearest < scan.grid.shape[0] - 0.5:
@@ -117,12 +117,12 @@ def _resliced(scan: Scan, grid: Grid, index: int) -> NDArray[np.float32] | None:
     return image[0] if np.isfinite(image).mean() > 0.3 else None
 
 
-def _scout(scan: Scan, candidates: NDArray[np.intp], shape: tuple[int, int]) -> tuple[int, slice]:
+def _scout(scan: Series, candidates: NDArray[np.intp], shape: tuple[int, int]) -> tuple[int, slice]:
     """A slice near the midline, and the columns that the spine takes up."""
     middle = len(candidates) // 2
     best_area, best, band = -1, int(candidates[middle]), slice(0, shape[1])
     for position in sorted(range(middle % 2, len(candidates), 2), key=lambda each: abs(each - middle)):
-        tissue = predict(resized(scan.plane(candidates[position]), shape))[0]
+        tissue = predict(resized(scan.image(candidates[position]), shape))[0]
         spine, count = ndimage.label(ndimage.maximum_filter(tissue[BACKGROUND] < 0.5, 7))
         if not count:
             continue

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.anatomy import USUAL_DEPTH_MM
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.localize.chain import find_chain
 from SpineCADLib.localize.network import BODY, predict, resized
@@ -17,7 +17,7 @@ _VIEW_HEIGHTS_MM = (200, 290, 420)
 
 
 def with_estimated_scale(inputs: Inputs) -> Inputs:
-    scan, outlines = inputs.study.primary, inputs.outlines
+    scan, outlines = inputs.exam.primary, inputs.outlines
     grid = scan.grid if scan else outlines.grid if outlines else None
     if grid is None or grid.sized or grid.scale != 1:
         return inputs
@@ -32,20 +32,18 @@ def with_estimated_scale(inputs: Inputs) -> Inputs:
         pieces = sorted((np.argwhere(parts == part) for part in range(1, min(count, 200) + 1)), key=len)
         depths = [_depth(piece) for piece in pieces if len(piece) > 0.3 * len(pieces[-1])]
     scale = USUAL_DEPTH_MM / float(np.median(depths)) if depths else _scale_from_image(scan) if scan else 1.0
-    scans = {
-        name: each and replace(each, grid=replace(each.grid, scale=scale)) for name, each in vars(inputs.study).items()
-    }
+    exam = Exam(tuple(replace(each, grid=replace(each.grid, scale=scale)) for each in inputs.exam.series))
     outlines = outlines and replace(outlines, grid=replace(outlines.grid, scale=scale))
-    return replace(inputs, study=Study(**scans), outlines=outlines)
+    return replace(inputs, exam=exam, outlines=outlines)
 
 
 def _depth(pixels: np.ndarray) -> float:
     return max(float(pixels[:, 1].std()) * 12**0.5, 1.0)
 
 
-def _scale_from_image(scan: Scan) -> float:
+def _scale_from_image(scan: Series) -> float:
     """Try views of several heights, and measure the bodies in the one that the network is surest of."""
-    image = scan.plane(scan.grid.shape[0] // 2)
+    image = scan.image(scan.grid.shape[0] // 2)
     best, scale = 0.0, _VIEW_HEIGHTS_MM[1] / len(image)
     for height in _VIEW_HEIGHTS_MM:
         trial = height / len(image)

@@ -29,14 +29,14 @@ class Sample:
 
 def _sample(spine: Spine, index: int, region: Points, inside: str | None = None) -> Sample | None:
     """None if the region, or its part in the outline `inside`, holds too few pixels."""
-    if spine.scan is None or index in spine.scan.missing_slices:
+    if spine.series is None or index in spine.series.missing_slices:
         return None
     box, mask = polygon_mask(region / spine.grid.spacing[1:], spine.grid.shape[1:])
     if inside:
         mask &= spine.outlines.mask(inside, (slice(index, index + 1), *box))[0]
     if mask.sum() < _FEWEST_PIXELS:
         return None
-    return Sample(spine.scan.voxels[index][box][mask].astype(float), region, index)
+    return Sample(spine.series.voxels[index][box][mask].astype(float), region, index)
 
 
 def _shrunk(polygon: Points, share: float) -> Points:
@@ -72,8 +72,8 @@ def fluid_signal(spine: Spine, body: str) -> Sample | None:
 
 def zero_level(spine: Spine) -> float:
     """The value that stands for no signal. It is 0 unless the image was stored with an offset, or as z-scores."""
-    if spine.scan is None or not spine.bodies:
+    if spine.series is None or not spine.bodies:
         return 0
-    image = spine.scan.voxels[spine.slice_of(spine.bodies[len(spine.bodies) // 2])][::3, ::3]
+    image = spine.series.voxels[spine.slice_of(spine.bodies[len(spine.bodies) // 2])][::3, ::3]
     darkest, bright = np.percentile(image, (0.1, 99))
     return float(darkest) if darkest < 0 or darkest > 0.3 * bright else 0

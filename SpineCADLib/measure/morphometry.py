@@ -9,27 +9,25 @@ from SpineCADLib.core.geometry import Mask, Points, axes_along, unit
 from SpineCADLib.core.landmarks import BACK_WALL, BOTTOM_BACK, LOWER_ENDPLATE, TOP_BACK, UPPER_ENDPLATE
 from SpineCADLib.measure.roi import DiscFrame, wall_axes
 
-UNGRADED_SLIP_MM = (-5.0, 3.0)
-"""Wider backwards, since a normal L5 overhangs the sacrum by a few mm."""
 _ENDS_AND_MIDDLE = np.array([[16, 0, 0, 0], [-1, 9, 9, -1], [0, 0, 0, 16]]) / 16
 """From a side's four points to its ends and the middle of the cubic through them."""
 
 
 @dataclass(frozen=True, eq=False)
-class Measure:
+class Measurement:
     value: float
     lines: Points
     """(n, 2, 2): the two ends of each line that shows it."""
 
     @classmethod
-    def between(cls, start: Points, end: Points) -> "Measure":
+    def between(cls, start: Points, end: Points) -> "Measurement":
         return cls(float(np.linalg.norm(end - start)), np.array([[start, end]]))
 
 
-def body_heights(body: Points) -> list[Measure]:
+def body_heights(body: Points) -> list[Measurement]:
     """Front, middle and back."""
     tops, bottoms = _ENDS_AND_MIDDLE @ body[UPPER_ENDPLATE], _ENDS_AND_MIDDLE @ body[LOWER_ENDPLATE]
-    return [Measure.between(top, bottom) for top, bottom in zip(tops, bottoms, strict=True)]
+    return [Measurement.between(top, bottom) for top, bottom in zip(tops, bottoms, strict=True)]
 
 
 def body_depth(body: Points) -> float:
@@ -37,47 +35,41 @@ def body_depth(body: Points) -> float:
     return float(np.linalg.norm(body[[0, 3]] - body[[9, 6]], axis=1).mean())
 
 
-def wall_convexity(body: Points) -> Measure:
+def wall_convexity(body: Points) -> Measurement:
     """How far the back wall bows behind the line between its corners."""
     top, middle, bottom = _ENDS_AND_MIDDLE @ body[BACK_WALL]
     down = unit(bottom - top)
     back = axes_along(down)[1]
     bow = float((middle - top) @ back)
-    return Measure(bow, np.array([[top, bottom], [middle - bow * back, middle]]))
+    return Measurement(bow, np.array([[top, bottom], [middle - bow * back, middle]]))
 
 
-def disc_height(upper: Points, lower: Points) -> Measure:
+def disc_height(upper: Points, lower: Points) -> Measurement:
     """The mean of the front, middle and back heights, square to the disc so that a slip adds nothing."""
     down = DiscFrame.between(upper, lower).axes[0]
     tops, bottoms = _ENDS_AND_MIDDLE @ upper[LOWER_ENDPLATE], _ENDS_AND_MIDDLE @ lower[UPPER_ENDPLATE]
     heights = ((bottoms - tops) @ down).clip(0)
     middles, halves = (tops + bottoms) / 2, heights[:, None] * down / 2
-    return Measure(float(heights.mean()), np.stack([middles - halves, middles + halves], axis=1))
+    return Measurement(float(heights.mean()), np.stack([middles - halves, middles + halves], axis=1))
 
 
-def displacement(rim: Points, upper: Points, lower: Points) -> Measure:
+def displacement(rim: Points, upper: Points, lower: Points) -> Measurement:
     """How far a disc's back edge reaches behind both back walls. Disc that a slip has only uncovered is not counted."""
     back = wall_axes(upper, lower)[1]
     wall = max(upper[BOTTOM_BACK] @ back, lower[TOP_BACK] @ back)
     apex = rim[np.argmax(np.round(rim @ back, 4) - 1e-6 * np.abs(np.arange(len(rim)) - len(rim) // 2))]
     reach = max(float(apex @ back - wall), 0.0)
-    return Measure(reach, np.array([[apex - reach * back, apex]]))
+    return Measurement(reach, np.array([[apex - reach * back, apex]]))
 
 
-def slip(upper: Points, lower: Points) -> Measure:
+def slip(upper: Points, lower: Points) -> Measurement:
     """How far the upper body's back wall lies in front of the lower one's."""
     back = wall_axes(upper, lower)[1]
     offset = float((lower[TOP_BACK] - upper[BOTTOM_BACK]) @ back)
-    return Measure(offset, np.array([[lower[TOP_BACK] - offset * back, lower[TOP_BACK]]]))
+    return Measurement(offset, np.array([[lower[TOP_BACK] - offset * back, lower[TOP_BACK]]]))
 
 
-def meyerding_grade(slip_mm: float, lower: Points) -> int:
-    """The slip in quarters of the lower body's endplate, from 1 to 5, or 0 when it is too small to count."""
-    share = abs(slip_mm) / float(np.linalg.norm(lower[TOP_BACK] - lower[0]))
-    return 0 if UNGRADED_SLIP_MM[0] < slip_mm < UNGRADED_SLIP_MM[1] else min(int(np.ceil(4 * share)), 5)
-
-
-def canal_diameter(canal: Mask, spacing: Points, frame: DiscFrame) -> Measure | None:
+def canal_diameter(canal: Mask, spacing: Points, frame: DiscFrame) -> Measurement | None:
     """The canal's width from front to back, on the disc's axis. None where the axis misses the canal."""
     step = 0.05
     distances = np.arange(-3, 38, step)
@@ -87,11 +79,13 @@ def canal_diameter(canal: Mask, spacing: Points, frame: DiscFrame) -> Measure | 
     if not count:
         return None
     inside = distances[runs == np.bincount(runs)[1:].argmax() + 1]
-    return Measure.between(*(frame.origin + frame.back * at for at in (inside[0] - step / 2, inside[-1] + step / 2)))
+    return Measurement.between(
+        *(frame.origin + frame.back * at for at in (inside[0] - step / 2, inside[-1] + step / 2))
+    )
 
 
-def lordosis(first_lumbar: Points, sacrum: Points) -> Measure:
+def lordosis(first_lumbar: Points, sacrum: Points) -> Measurement:
     """Cobb's angle, in degrees, between the upper endplates of L1 and S1."""
     plates = np.array([body[[0, TOP_BACK]] for body in (first_lumbar, sacrum)])
     upper, lower = np.arctan2(*(plates[:, 1] - plates[:, 0]).T)
-    return Measure(float(np.degrees(upper - lower)), plates)
+    return Measurement(float(np.degrees(upper - lower)), plates)

@@ -100,7 +100,11 @@ class CohortSection:
         box.enabled = self._ui.openCaseButton.enabled = bool(found)
 
     def _open_case(self) -> None:
-        self._start(partial(review.open_finished, self._finished[self._ui.casesBox.currentIndex]))
+        self._start(
+            partial(
+                review.open_finished, self._finished[self._ui.casesBox.currentIndex], typed_path(self._ui.cohortEdit)
+            )
+        )
 
 
 def _browse(edit: Any, choose: Callable[[], str]) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import qt
 import slicer
 
+from SpineCADLib.core.roles import ROLES, Role
 from SpineCADLib.localize.schemes import TOOLS
 from SpineCADLib.panel import desktop
 from SpineCADLib.panel.feedback import Feedback
@@ -27,10 +28,11 @@ class InputsSection:
         """Set while the widgets change for reasons other than the user, as when a selector's node is deleted."""
         ui.lowestLevelBox.addItems([level or "Automatic" for level in _LOWEST_LEVELS])
         ui.schemeBox.addItems([scheme or "Automatic" for scheme in _SCHEMES])
-        for selector in (ui.t2Selector, ui.t1Selector, ui.segmentationSelector, ui.landmarksSelector):
+        self.selectors = {role.name: _add_selector(ui, place, role) for place, role in enumerate(ROLES)}
+        for selector in (*self.selectors.values(), ui.segmentationSelector, ui.landmarksSelector):
             selector.setMRMLScene(slicer.mrmlScene)
         changed = feedback.guarded(self._changed)
-        for selector in (ui.t2Selector, ui.t1Selector, ui.segmentationSelector):
+        for selector in (*self.selectors.values(), ui.segmentationSelector):
             selector.connect("currentNodeChanged(vtkMRMLNode*)", changed)
         ui.landmarksSelector.connect("checkedNodesChanged()", changed)
         ui.lowestLevelBox.connect("currentIndexChanged(int)", changed)
@@ -42,8 +44,8 @@ class InputsSection:
 
     def show(self, choices: Choices) -> None:
         ui, self.deaf = self._ui, True
-        ui.t2Selector.setCurrentNode(choices.t2)
-        ui.t1Selector.setCurrentNode(choices.t1)
+        for name, selector in self.selectors.items():
+            selector.setCurrentNode(dict(choices.volumes).get(name))
         ui.segmentationSelector.setCurrentNode(choices.segmentation)
         for node in {*ui.landmarksSelector.checkedNodes()} ^ {*choices.landmarks}:
             ui.landmarksSelector.setCheckState(node, qt.Qt.Checked if node in choices.landmarks else qt.Qt.Unchecked)
@@ -69,8 +71,7 @@ class InputsSection:
     def _chosen(self, files: tuple[str, ...]) -> Choices:
         ui = self._ui
         return Choices(
-            ui.t2Selector.currentNode(),
-            ui.t1Selector.currentNode(),
+            tuple((name, node) for name, selector in self.selectors.items() if (node := selector.currentNode())),
             ui.segmentationSelector.currentNode(),
             tuple(ui.landmarksSelector.checkedNodes()),
             _LOWEST_LEVELS[ui.lowestLevelBox.currentIndex],
@@ -78,6 +79,15 @@ class InputsSection:
             ui.pixelSizeBox.value or None,
             (*[_KOH] * ui.kohBox.checked, *files),
         )
+
+
+def _add_selector(ui: Any, place: int, role: Role) -> Any:
+    selector = slicer.qMRMLNodeComboBox()
+    selector.nodeTypes, selector.hideChildNodeTypes = ["vtkMRMLScalarVolumeNode"], ["vtkMRMLLabelMapVolumeNode"]
+    selector.noneEnabled, selector.addEnabled, selector.removeEnabled = True, False, False
+    ui.seriesBox.layout().insertRow(place, qt.QLabel(role.title), selector)
+    setattr(ui, f"{role.name}Selector", selector)
+    return selector
 
 
 def _files(choices: Choices) -> tuple[str, ...]:

@@ -3,16 +3,18 @@
 import numpy as np
 from scipy import ndimage
 
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.concerns import note
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.geometry import Grid
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.phantom.column import stack_column
 from SpineCADLib.phantom.tissues import PIXEL_MM, SHAPE, Painter
 
-NOTE = "This is a synthetic phantom, not a patient."
+NOTE = note("synthetic", "This is a synthetic phantom, not a patient.")
 SLICE_MM = 4.0
 
 
-def generate_study(slices: int = 15, seed: int = 0, herniation_left_mm: float = 3.0) -> Study:
+def generate_exam(slices: int = 15, seed: int = 0, herniation_left_mm: float = 3.0) -> Exam:
     """T1 and T2 with a herniation at L4-L5, a benign-looking fracture of L1 and a malignant-looking one of L3."""
     rng = np.random.default_rng(seed)
     painter = Painter(stack_column(), herniation_left_mm, rng)
@@ -22,4 +24,4 @@ def generate_study(slices: int = 15, seed: int = 0, herniation_left_mm: float = 
     volumes = np.abs(volumes + 9 * rng.standard_normal(volumes.shape, np.float32)).astype(np.uint16)
     affine = np.array([[-SLICE_MM, 0, 0, left_mm[0]], [0, 0, PIXEL_MM, -90], [0, -PIXEL_MM, 0, 140], [0, 0, 0, 1]])
     grid = Grid((slices, *SHAPE), affine)
-    return Study(*(Scan.from_array(volume, grid) for volume in volumes))
+    return Exam(tuple(map(Series.from_array, volumes, (grid, grid), (Weighting.T1, Weighting.T2))))

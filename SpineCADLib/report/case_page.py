@@ -1,81 +1,81 @@
 """`report.html`."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from SpineCADLib.core.findings import DiscRow, Findings, VertebraRow
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import joined
+from SpineCADLib.core.result import Analysis, Row, Table
+from SpineCADLib.core.roles import Weighting
+from SpineCADLib.findings import catalogue
+from SpineCADLib.findings.declaration import Measure
 from SpineCADLib.report import figures, tables
 from SpineCADLib.report.draft import draft_findings
 from SpineCADLib.report.figures import Figure
 from SpineCADLib.report.pages import write_page
 from SpineCADLib.report.pictures import Picture
 
-_FURTHER_COLUMNS = {DiscRow: ("side", "reader_verdict"), VertebraRow: ("marrow", "reader_verdict")}
-_EVIDENCE = {
-    DiscRow: (
-        *("p_herniation", "displacement_mm", "side", "canal_ap_mm", "height_mm", "slip_mm", "meyerding", "pfirrmann"),
-        *("slices_examined", "basis"),
-    ),
-    VertebraRow: (
-        *("p_fracture", "p_malignant", "height_loss", "genant", "shape", "wall_convexity_mm", "convex_wall"),
-        *("marrow", "marrow_to_disc", "marrow_to_bodies", "basis"),
-    ),
-}
+_TITLES = {Table.DISCS: "Discs", Table.VERTEBRAE: "Vertebral bodies"}
 
 
 @dataclass(frozen=True)
 class CloseUp:
-    row: tables.Row
+    row: Row
     figures: list[Figure]
-    evidence: list[str]
-    """The columns that have a value."""
+    evidence: list[Measure]
+    """Those that have a value."""
 
 
-def write_report(findings: Findings, path: Path) -> None:
-    views = findings.views
-    pictures = [Picture.midline(spine) for spine in dict.fromkeys((views.primary, views.t2, views.t1)) if spine]
-    overviews = _paired([figures.overview(findings, picture) for picture in pictures])
-    rows: list[tables.Row] = [*findings.vertebrae, *findings.discs]
-    shown = sorted(filter(_needs_close_up, rows), key=lambda row: tables.severity(row) != "abnormal")
-    quantities = {marker.quantity for marker in findings.markers}
+def write_report(analysis: Analysis, path: Path) -> None:
+    spines = analysis.spines
+    pictures = [
+        Picture.midline(spine)
+        for spine in (spines.primary, *spines.others)
+        if spine.weighting is not Weighting.OTHER or spine is spines.primary
+    ]
+    overviews = _paired([figures.overview(analysis, picture) for picture in pictures])
+    shown = sorted(filter(_needs_close_up, (*analysis.vertebrae, *analysis.discs)), key=tables.severity, reverse=True)
+    legend: dict[str, dict[str, None]] = defaultdict(dict)
+    for measure in map(figures.measure_of, analysis.markers):
+        legend[measure.colour][measure.heading] = None
     write_page(
         path,
         "case.html",
-        findings=findings,
-        case_for_css="".join(f"\\{ord(letter):06x}" for letter in findings.case[:80]),
+        analysis=analysis,
+        case_for_css="".join(f"\\{ord(letter):06x}" for letter in analysis.case[:80]),
         aspect=sum(figure.picture.aspect for figure in overviews),
-        draft=draft_findings(findings.discs, findings.vertebrae),
+        draft=draft_findings(analysis),
         overviews=overviews,
-        legend={name: colour for name, (colour, own) in figures.MARKER_KINDS.items() if quantities.intersection(own)},
-        sections=[
-            ("Discs", findings.discs, _table_columns(DiscRow, findings.discs)),
-            ("Vertebral bodies", findings.vertebrae, _table_columns(VertebraRow, findings.vertebrae)),
-        ],
-        close_ups=[_close_up(findings, pictures, row) for row in shown],
-        colours=figures.MARKER_COLOURS,
+        legend=legend,
+        whole_spine=catalogue.findings_of(Table.STUDY),
+        sections=[(title, analysis.table(table), _table_columns(analysis, table)) for table, title in _TITLES.items()],
+        close_ups=[_close_up(analysis, pictures, row) for row in shown],
         tables=tables,
+        joined=joined,
     )
 
 
-def _needs_close_up(row: tables.Row) -> bool:
-    """Whatever the product or the reader found abnormal, and any slip."""
-    return bool({tables.class_of(row), row.reader_verdict} - {None, "normal"} or getattr(row, "meyerding", None))
+def _needs_close_up(row: Row) -> bool:
+    """Whatever the product or the reader found not to be normal."""
+    overruled = row.but(**dict.fromkeys(map(catalogue.verdict_column, catalogue.graded(Table.of(row.level)))))
+    return bool(tables.positive_findings(row) or tables.positive_findings(overruled))
 
 
-def _table_columns(row_type: type[tables.Row], rows: Sequence[tables.Row]) -> list[str]:
-    return tables.filled((*tables.MAIN_COLUMNS[row_type], *_FURTHER_COLUMNS[row_type]), rows)
+def _table_columns(analysis: Analysis, table: Table) -> list[Measure]:
+    wanted = [each for each in catalogue.measures(table).values() if each.in_report]
+    return tables.filled(wanted, analysis.table(table))
 
 
-def _close_up(findings: Findings, pictures: list[Picture], row: tables.Row) -> CloseUp:
+def _close_up(analysis: Analysis, pictures: list[Picture], row: Row) -> CloseUp:
     """A body is shown on each sequence, and a disc on the one that it was measured on."""
-    wanted = pictures if isinstance(row, VertebraRow) else pictures[:1]
     shown = [
-        figures.close_up(findings, picture, row)
-        for picture in wanted
+        figures.close_up(analysis, picture, row)
+        for picture in (pictures if anatomy.is_body(row.level) else pictures[:1])
         if row.level in (*picture.spine.bodies, *picture.spine.discs)
     ]
-    return CloseUp(row, _paired(shown), tables.filled(_EVIDENCE[type(row)], [row]))
+    evidence = [each for finding in catalogue.findings_of(Table.of(row.level)) for each in finding.measures]
+    return CloseUp(row, _paired(shown), tables.filled(evidence[1:], [row]))
 
 
 def _paired(shown: list[Figure]) -> list[Figure]:

@@ -6,33 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.core.findings import Findings, Marker
 from SpineCADLib.core.geometry import Points
 from SpineCADLib.core.landmarks import slice_index
+from SpineCADLib.core.result import Analysis, Marker, Row, Table
 from SpineCADLib.core.spine import Spine
+from SpineCADLib.findings import catalogue
+from SpineCADLib.findings.declaration import Measure, Severity
 from SpineCADLib.measure.roi import roi_rectangle
 from SpineCADLib.report import tables
 from SpineCADLib.report.pictures import Picture, centre
 
-MARKER_KINDS = {
-    "Body heights": ("#ffe14d", ("anterior_mm", "middle_mm", "posterior_mm")),
-    "Back wall": ("#ff9d3b", ("wall_convexity_mm",)),
-    "Disc height": ("#7dff8a", ("height_mm",)),
-    "Displacement": ("#ff5ad1", ("displacement_mm",)),
-    "Slip": ("#ffffff", ("slip_mm",)),
-    "Canal": ("#1f9bff", ("canal_ap_mm",)),
-    "Lordosis": ("#b9a4ff", ("lordosis_deg",)),
-    "Marrow signal": ("#3fffd8", ("marrow_to_disc",)),
-    "VBQ": ("#ffb3a7", ("vbq",)),
-}
-"""The legend: a name, its colour and the quantities that it stands for."""
-MARKER_COLOURS = {quantity: colour for colour, quantities in MARKER_KINDS.values() for quantity in quantities}
-SEVERITY_COLOURS = {"abnormal": "#ff6b5e", "minor": "#ffd166", "normal": "#ffffff", "unassessed": "#b8c0c9"}
+SEVERITY_COLOURS = dict(zip(Severity, ("#ffffff", "#b8c0c9", "#ffd166", "#ff6b5e"), strict=True))
 
 _ROI_COLOUR = "#e0a800"
 _OVERVIEW_PIXELS = 640
 _CLOSE_UP_PIXELS = 256
-_LABELLED = ("anterior_mm", "middle_mm", "posterior_mm", "displacement_mm", "canal_ap_mm")
 
 
 @dataclass(frozen=True)
@@ -65,34 +53,38 @@ class Figure:
     """The length of the scale bar; 0 with no pixel size."""
 
 
-def overview(findings: Findings, picture: Picture) -> Figure:
+def overview(analysis: Analysis, picture: Picture) -> Figure:
     """Every level, outline and measurement."""
-    rows = tables.by_level(findings.discs, findings.vertebrae)
-    shapes = [*_outlines(picture, rows), *_markers(findings, picture, _markers_on(findings, picture.spine), rows)]
+    rows = {row.level: row for row in analysis.rows}
+    shapes = [*_outlines(picture, rows), *_markers(picture, _markers_on(analysis, picture.spine), rows)]
     font = float(np.ptp(picture.view, axis=0).max()) / 52
-    return _figure(findings, picture, _OVERVIEW_PIXELS, shapes, level_labels(picture, rows), font, 20)
+    return _figure(picture, _OVERVIEW_PIXELS, shapes, level_labels(picture, rows), font, 20)
 
 
-def close_up(findings: Findings, whole: Picture, row: tables.Row) -> Figure:
+def close_up(analysis: Analysis, whole: Picture, row: Row) -> Figure:
     """One level with its own measurements: a disc where it reaches furthest, a body on its midline slice."""
     spine, level, rows = whole.spine, row.level, {row.level: row}
     furthest = getattr(row, "slice", None)
     picture = whole.close_up(centre(spine, level), furthest - 1 if furthest else spine.slice_of(level))
-    markers = [marker for marker in _markers_on(findings, spine) if marker.level == level]
+    markers = [marker for marker in _markers_on(analysis, spine) if marker.level == level]
     shapes = _outlines(picture, rows)
     if anatomy.is_disc(level):
         shapes.append(Shape(_path(_grid_lines(roi_rectangle(spine, level))), _ROI_COLOUR, "measure grid", "ROI"))
-    shapes += _markers(findings, picture, markers, rows)
-    labels = [_value_label(spine, marker, row) for marker in markers if marker.quantity in _LABELLED]
-    return _figure(findings, picture, _CLOSE_UP_PIXELS, shapes, labels, 3.2, 10)
+    shapes += _markers(picture, markers, rows)
+    labels = [
+        _value_label(spine, marker, row)
+        for marker in markers
+        if measure_of(marker).is_labelled and marker.kind == "line"
+    ]
+    return _figure(picture, _CLOSE_UP_PIXELS, shapes, labels, 3.2, 10)
 
 
-def level_labels(picture: Picture, rows: Mapping[str, tables.Row]) -> list[Label]:
+def level_labels(picture: Picture, rows: Mapping[str, Row]) -> list[Label]:
     """Bodies are named in front of the spine, and discs behind it."""
     spine, labels = picture.spine, []
     for level in (*spine.bodies, *spine.discs):
         row = rows.get(level)
-        colour = SEVERITY_COLOURS[tables.severity(row) if row else "unassessed"]
+        colour = SEVERITY_COLOURS[tables.severity(row) if row else Severity.UNASSESSED]
         text = level + ("?" if row and row.doubtful else "")
         if anatomy.is_body(level):
             front = spine.points(level)[:4].mean(axis=0)
@@ -102,46 +94,46 @@ def level_labels(picture: Picture, rows: Mapping[str, tables.Row]) -> list[Label
     return labels
 
 
-def outline_colour(name: str, row: tables.Row | None) -> str:
-    if row and tables.severity(row) == "abnormal":
-        return SEVERITY_COLOURS["abnormal"]
+def measure_of(marker: Marker) -> Measure:
+    return catalogue.measures(Table.of(marker.level))[marker.quantity]
+
+
+def outline_colour(name: str, row: Row | None) -> str:
+    if row and tables.severity(row) is Severity.ABNORMAL:
+        return SEVERITY_COLOURS[Severity.ABNORMAL]
     return "#" + bytes(round(255 * part) for part in anatomy.colour(name)).hex()
 
 
-def _figure(
-    findings: Findings, picture: Picture, pixels: int, shapes: list[Shape], labels: list[Label], font: float, bar: int
-) -> Figure:
+def _figure(picture: Picture, pixels: int, shapes: list[Shape], labels: list[Label], font: float, bar: int) -> Figure:
     spine = picture.spine
-    caption = "T2" if spine is findings.views.t2 else "T1" if spine is findings.views.t1 else "Outlines"
+    caption = str(spine.weighting or "Outlines")
     first, last = int(picture.depths.min()) + 1, int(np.ceil(picture.depths.max())) + 1
     if spine.grid.shape[0] > 1:
         slices = f"slice {first}" if first == last else f"following the midline through slices {first} to {last}"
         caption += f", {slices} of {spine.grid.shape[0]}"
-    image = picture.data_uri(pixels) if spine.scan else None
+    image = picture.data_uri(pixels) if spine.series else None
     return Figure(picture, image, caption, shapes, labels, font, bar if spine.grid.sized else 0)
 
 
-def _outlines(picture: Picture, rows: Mapping[str, tables.Row]) -> list[Shape]:
+def _outlines(picture: Picture, rows: Mapping[str, Row]) -> list[Shape]:
     shapes = []
     for name, lines in picture.outlines().items():
         row = rows.get(name)
-        title = f"{name}: {tables.class_words(row, tables.final_class(row))}" if row else name
-        style = f"outline of-{tables.severity(row)}" if row else "outline"
+        title = f"{name}: {tables.summary(row)}" if row else name
+        style = f"outline of-{tables.severity(row)!s}" if row else "outline"
         shapes.append(Shape(_path(lines, "Z"), outline_colour(name, row), style, title))
     return shapes
 
 
-def _markers_on(findings: Findings, spine: Spine) -> list[Marker]:
-    return [marker for marker in findings.markers if getattr(findings.views, marker.sequence) is spine]
+def _markers_on(analysis: Analysis, spine: Spine) -> list[Marker]:
+    return [marker for marker in analysis.markers if analysis.spines.named(marker.sequence) is spine]
 
 
-def _markers(
-    findings: Findings, picture: Picture, markers: Iterable[Marker], rows: Mapping[str, tables.Row]
-) -> list[Shape]:
+def _markers(picture: Picture, markers: Iterable[Marker], rows: Mapping[str, Row]) -> list[Shape]:
     grid, shapes = picture.spine.grid, []
     for marker in markers:
         row, style = rows.get(marker.level), "measure"
-        title = f"{marker.level} {tables.heading(marker.quantity)}".strip()
+        title = f"{marker.level} {tables.heading(measure_of(marker))}".strip()
         if row and (value := tables.cell_text(row, marker.quantity)):
             title += f": {value}"
         if row and grid.shape[0] > 1:
@@ -149,11 +141,11 @@ def _markers(
             if own_slice != picture.slice_showing(marker.level):
                 style, title = "measure elsewhere", f"{title}, on slice {own_slice + 1}"
         path = _path([grid.to_plane(marker.points)], "Z" if marker.kind == "region" else "")
-        shapes.append(Shape(path, MARKER_COLOURS.get(marker.quantity, "#ffffff"), f"{style} {marker.kind}", title))
+        shapes.append(Shape(path, measure_of(marker).colour, f"{style} {marker.kind}", title))
     return shapes
 
 
-def _value_label(spine: Spine, marker: Marker, row: tables.Row) -> Label:
+def _value_label(spine: Spine, marker: Marker, row: Row) -> Label:
     ends = spine.grid.to_plane(marker.points)
     if marker.quantity == "canal_ap_mm":
         point, anchor = ends[ends[:, 1].argmax()] + np.array([0, 1.2]), "start"
@@ -161,7 +153,7 @@ def _value_label(spine: Spine, marker: Marker, row: tables.Row) -> Label:
         point, anchor = ends[ends[:, 1].argmax()] + np.array([-2.5, 1.5]), "start"
     else:
         point, anchor = 0.8 * ends[0] + 0.2 * ends[1], "middle"  # clear of the back wall's bow
-    return Label(point, tables.cell_text(row, marker.quantity), MARKER_COLOURS[marker.quantity], anchor, "measure")
+    return Label(point, tables.cell_text(row, marker.quantity), measure_of(marker).colour, anchor, "measure")
 
 
 def _grid_lines(rectangle: Points) -> list[Points]:

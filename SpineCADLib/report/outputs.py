@@ -6,13 +6,16 @@ from pathlib import Path
 
 from SpineCADLib.core.case import Case
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.findings import DiscRow, Findings, VertebraRow
+from SpineCADLib.core.exam import Exam
+from SpineCADLib.core.result import LEVEL_TABLES, Analysis
+from SpineCADLib.core.spine import Spine
+from SpineCADLib.io.images.scans import write_series
 from SpineCADLib.io.landmarks.markups import write_landmarks
-from SpineCADLib.io.masks.segmentations import write_segmentation
+from SpineCADLib.io.masks.seg_nrrd import write_segmentation
 from SpineCADLib.report import tables
 from SpineCADLib.report.case_page import write_report
 from SpineCADLib.report.folders import replacing
-from SpineCADLib.report.result import DamagedResultError, Origin, Result, read_result, to_json
+from SpineCADLib.report.result import DamagedResultError, Provenance, read_result, to_json
 from SpineCADLib.report.spreadsheet import write_csv
 
 DISCS = "discs.csv"
@@ -25,49 +28,57 @@ NAMES = (DISCS, VERTEBRAE, SEGMENTATION, LANDMARKS, REPORT, RESULT)
 
 
 def write_outputs(
-    findings: Findings, folder: Path, source: Case | None = None, model_files: Iterable[str] = ()
+    analysis: Analysis, folder: Path, source: Case | None = None, model_files: Iterable[str] = ()
 ) -> None:
     """Write all six files or none. One that is itself an input of `source` stays as it is."""
-    with staged_outputs(findings, folder, Origin(source, model_references(model_files))):
+    with staged_outputs(analysis, folder, Provenance.of(source, model_files), source):
         pass
 
 
 @contextmanager
-def staged_outputs(findings: Findings, folder: Path, origin: Origin) -> Iterator[Path]:
+def staged_outputs(
+    analysis: Analysis, folder: Path, provenance: Provenance, source: Case | None = None
+) -> Iterator[Path]:
     """`write_outputs`, giving the staging folder for further files that stand or fall with the six."""
-    if origin.source and _holds_an_export(folder):
+    if provenance.inputs and _holds_an_export(folder):
         raise InputError(
             f"{folder} holds an export from Slicer, which may be the only copy of a reader's corrections. "
             "Move it, or choose another output folder."
         )
-    spine = findings.views.primary
     with replacing(folder) as staging:
-        for name, row_type, rows in ((DISCS, DiscRow, findings.discs), (VERTEBRAE, VertebraRow, findings.vertebrae)):
-            write_csv(staging / name, tables.file_header(row_type), tables.file_rows(findings.case, rows))
-        write_segmentation(spine.outlines, spine.scan.stored_grid if spine.scan else None, staging / SEGMENTATION)
-        write_landmarks(spine.landmarks, staging / LANDMARKS)
-        write_report(findings, staging / REPORT)
-        (staging / RESULT).write_bytes(to_json(Result.of(findings, origin)).encode())
-        for name in _inputs_among_outputs(origin.source, folder):
+        for table in LEVEL_TABLES:
+            rows = tables.file_rows(analysis.case, analysis.table(table))
+            write_csv(staging / f"{table}.csv", tables.file_header(table), rows)
+        write_drawings(analysis.spines.primary, staging)
+        write_report(analysis, staging / REPORT)
+        (staging / RESULT).write_bytes(to_json(analysis, provenance).encode())
+        for name in _inputs_among_outputs(source, folder):
             (staging / name).unlink()
         yield staging
 
 
-def model_references(model_files: Iterable[str]) -> tuple[str, ...]:
-    """Values of `--model` that hold from any working folder."""
-    return tuple(str(Path(name).absolute() if Path(name).is_file() else name) for name in model_files)
+def write_drawings(spine: Spine, folder: Path) -> None:
+    stored_grid = spine.series.stored_grid if spine.series else None
+    write_segmentation(spine.outlines, stored_grid, folder / SEGMENTATION, spine.concerns)
+    write_landmarks(spine.landmarks, folder / LANDMARKS)
+
+
+def write_exam(exam: Exam, folder: Path) -> None:
+    """Each series as a file named after its role, with no DICOM header."""
+    for series in exam.series:
+        if series.role:
+            write_series(series, folder / f"{series.role.name}.nrrd")
 
 
 def _holds_an_export(folder: Path) -> bool:
     """Whether the results there were made from no files, so that no run could make them again."""
     try:
-        return read_result(folder / RESULT).origin.source is None
+        return read_result(folder / RESULT).provenance.inputs is None
     except (OSError, DamagedResultError):
         return False
 
 
 def _inputs_among_outputs(source: Case | None, folder: Path) -> list[str]:
     """The output files that were given back as input, as after a correction in place."""
-    named = (source.path, source.t1, source.t2, source.segmentation, *source.landmarks) if source else ()
-    given = [path for path in named if path and path.is_file()]
+    given = [path for _, path in source.paths if path.is_file()] if source else []
     return [name for name in NAMES if (folder / name).exists() and any(map((folder / name).samefile, given))]

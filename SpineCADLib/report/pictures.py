@@ -87,7 +87,7 @@ class Picture:
         sample = np.sort(self._signal[::3, ::3], axis=None)
         low, high = float(sample[len(sample) // 200]), float(sample[-1 - len(sample) // 200])
         span, gamma = high - low or 1.0, 1.0
-        if self.spine.scan and self.spine.bodies:
+        if self.spine.series and self.spine.bodies:
             middles = np.array([centre(self.spine, body) for body in self.spine.bodies])
             pixels = ((middles - self.corner) / self.spacing).astype(int).clip(0, np.array(self._signal.shape) - 1)
             marrow = np.clip((np.median(self._signal[tuple(pixels.T)]) - low) / span, 0.2, 0.6)
@@ -134,11 +134,11 @@ class Picture:
 
     @cached_property
     def _signal(self) -> NDArray[np.float32]:
-        if self.spine.scan is None:
+        if self.spine.series is None:
             return np.zeros((1, 1), np.float32)
         rows, before = np.arange(self.rows.start, self.rows.stop), self.depths.astype(int)
         near, far = (
-            self.spine.scan.voxels[slices, rows, self.columns].astype(np.float32)
+            self.spine.series.voxels[slices, rows, self.columns].astype(np.float32)
             for slices in (before, np.ceil(self.depths).astype(int))
         )
         return near + (far - near) * (self.depths - before)[:, None].astype(np.float32)

@@ -1,7 +1,8 @@
 """`result.json`: the whole result at full precision, and how it was made."""
 
 import json
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,13 @@ import numpy as np
 
 from SpineCADLib import __version__
 from SpineCADLib.core.case import Case
+from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.findings import DiscRow, Findings, Marker, VertebraRow
-from SpineCADLib.core.landmarks import Landmarks
+from SpineCADLib.core.result import LEVEL_TABLES, Marker, Result, Row, Table
+from SpineCADLib.findings import catalogue
+from SpineCADLib.report.format_1 import upgraded_result
 
-FORMAT_VERSION = 1
-_FILES = ("path", "t1", "t2", "segmentation")
+FORMAT_VERSION = 2
 _SETTINGS = ("patient", "series", "scheme", "lowest_level", "pixel_size")
 
 
@@ -23,52 +25,50 @@ class DamagedResultError(InputError):
 
 
 @dataclass(frozen=True)
-class Origin:
-    """What a result was made from."""
+class Provenance:
+    """What a result was made from. It has no path, since a path may name the patient."""
 
-    source: Case | None = None
-    """None when the input was not read from files, as in a Slicer scene."""
+    inputs: tuple[str, ...] | None = None
+    """The options that gave files. None when the input was not read from files, as in a Slicer scene."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The case's other options."""
     model_files: tuple[str, ...] = ()
-    """As `--model` takes them."""
+    """The names of the files that were given as `--model`. Format 1 had their paths."""
+    contents: str = ""
+    """A digest of the input, by which the panel knows that a cohort's files are this case's."""
     fingerprint: str = ""
     stamp: str = ""
     """By these two, `batch` knows that a case is up to date."""
+    paths: tuple[tuple[str, Path], ...] = ()
+    """Only read from format 1, which had them."""
+
+    @classmethod
+    def of(cls, case: Case | None, model_files: Iterable[str]) -> "Provenance":
+        names = tuple(Path(name).name for name in model_files)
+        if case is None:
+            return cls(model_files=names)
+        return cls(tuple(dict(case.paths)), {name: getattr(case, name) for name in _SETTINGS}, names)
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
-    """Findings without their images."""
-
-    case: str
-    discs: tuple[DiscRow, ...]
-    vertebrae: tuple[VertebraRow, ...]
-    lordosis_deg: float | None
-    vbq: float | None
-    notes: tuple[str, ...]
-    models: tuple[str, ...]
-    markers: tuple[Marker, ...]
-    landmarks: Landmarks
-    origin: Origin = field(default_factory=Origin)
-    product_version: str = __version__
-
-    @classmethod
-    def of(cls, findings: Findings, origin: Origin | None = None) -> "Result":
-        shared = {each.name: getattr(findings, each.name) for each in fields(cls) if hasattr(findings, each.name)}
-        return cls(**shared, landmarks=findings.views.primary.landmarks, origin=origin or Origin())
+class SavedResult(Result):
+    provenance: Provenance
+    product_version: str
 
 
-def to_json(result: Result) -> str:
+def to_json(result: Result, provenance: Provenance = Provenance()) -> str:
     document = {
         "format_version": FORMAT_VERSION,
-        "product_version": result.product_version,
+        "product_version": result.product_version if isinstance(result, SavedResult) else __version__,
         "case": result.case,
         "models": result.models,
-        **_origin_entries(result.origin),
+        "inputs": provenance.inputs,
+        "settings": {**provenance.settings, "model_files": provenance.model_files},
+        **{name: getattr(provenance, name) for name in ("contents", "fingerprint", "stamp")},
         "notes": result.notes,
-        "lordosis_deg": result.lordosis_deg,
-        "vbq": result.vbq,
-        "discs": [vars(row) for row in result.discs],
-        "vertebrae": [vars(row) for row in result.vertebrae],
+        "concerns": [vars(concern) for concern in result.concerns],
+        **{column: value for column, value in vars(result.study).items() if column != "level"},
+        **{str(table): [vars(row) for row in result.table(table)] for table in LEVEL_TABLES},
         "markers": [vars(marker) for marker in result.markers],
         "landmarks": dict(result.landmarks),
     }
@@ -77,55 +77,46 @@ def to_json(result: Result) -> str:
     return "{\n" + ",\n".join(f'"{key}": {encode(value)}' for key, value in document.items()) + "\n}\n"
 
 
-def from_json(text: str | bytes, name: str = "result.json") -> Result:
+def from_json(text: str | bytes, name: str = "result.json") -> SavedResult:
     """`name` is what to call the text in a message. Entries and columns that this version lacks are passed over."""
     try:
         document = json.loads(text)
         if document["format_version"] > FORMAT_VERSION:
             raise InputError(f"{name} was written by a newer SpineCAD. Update SpineCAD to read it.")
-        return Result(
+        if document["format_version"] == 1:
+            document = upgraded_result(document)
+        return SavedResult(
             case=document["case"],
-            discs=tuple(_build(DiscRow, row) for row in document["discs"]),
-            vertebrae=tuple(_build(VertebraRow, row) for row in document["vertebrae"]),
-            lordosis_deg=document["lordosis_deg"],
-            vbq=document["vbq"],
-            notes=tuple(document["notes"]),
-            models=tuple(document["models"]),
-            markers=tuple(_build(Marker, each | {"points": np.array(each["points"])}) for each in document["markers"]),
+            rows=tuple(_row(table, cells) for table in LEVEL_TABLES for cells in document[table]),
+            study=_row(Table.STUDY, document | {"level": ""}),
+            concerns=tuple(map(Concern.from_dict, document["concerns"])),
+            markers=tuple(_marker(each) for each in document["markers"]),
             landmarks={list_name: np.array(points) for list_name, points in document["landmarks"].items()},
-            origin=_read_origin(document),
+            models=tuple(document["models"]),
+            provenance=_provenance(document),
             product_version=document["product_version"],
         )
     except (ValueError, KeyError, TypeError, AttributeError):
         raise DamagedResultError(f"{name} is damaged, or is not a SpineCAD result. Analyse the case again.") from None
 
 
-def read_result(path: Path) -> Result:
+def read_result(path: Path) -> SavedResult:
     return from_json(path.read_bytes(), str(path))
 
 
-def _build(kind: type, entries: dict[str, Any]) -> Any:
-    return kind(**{each.name: entries[each.name] for each in fields(kind) if each.name in entries})
+def _row(table: Table, cells: Mapping[str, Any]) -> Row:
+    return Row.of({column: cells.get(column) for column in catalogue.columns(table)} | {"level": cells["level"]})
 
 
-def _origin_entries(origin: Origin) -> dict[str, object]:
-    source, inputs, settings = origin.source, None, {}
-    if source:
-        inputs = {name: str(path.absolute()) for name in _FILES if (path := getattr(source, name))}
-        inputs |= {"landmarks": [str(path.absolute()) for path in source.landmarks]}  # type: ignore[dict-item]
-        settings = {name: getattr(source, name) for name in _SETTINGS}
-    return {
-        "inputs": inputs,
-        "settings": settings | {"model_files": origin.model_files},
-        "fingerprint": origin.fingerprint,
-        "stamp": origin.stamp,
-    }
+def _marker(entries: Mapping[str, Any]) -> Marker:
+    return Marker(
+        entries["level"], entries["quantity"], entries["kind"], np.array(entries["points"]), entries["sequence"]
+    )
 
 
-def _read_origin(document: dict[str, Any]) -> Origin:
-    inputs, settings, source = document["inputs"], document["settings"], None
-    if inputs is not None:
-        files = {name: Path(inputs[name]) for name in _FILES if name in inputs}
-        lists = {"landmarks": tuple(map(Path, inputs["landmarks"])), "series": tuple(settings["series"])}
-        source = _build(Case, {"name": document["case"]} | settings | files | lists)
-    return Origin(source, tuple(settings["model_files"]), document["fingerprint"], document["stamp"])
+def _provenance(document: Mapping[str, Any]) -> Provenance:
+    inputs, stored = document["inputs"], document["settings"]
+    settings = {name: tuple(stored[name]) if name == "series" else stored[name] for name in _SETTINGS if name in stored}
+    digests = (document[name] for name in ("contents", "fingerprint", "stamp"))
+    paths = tuple((name, Path(path)) for name, path in document.get("paths", ()))
+    return Provenance(inputs and tuple(inputs), settings, tuple(stored["model_files"]), *digests, paths)  # type: ignore[call-arg]

@@ -1,137 +1,112 @@
-"""The two tables: their columns, their cells for files, and their words for people."""
+"""Rows as cells for files, and as words for people."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
-from typing import Literal
+from typing import Any
 
-from SpineCADLib.core.findings import DiscRow, VertebraRow
+from SpineCADLib.core.concerns import Effect
+from SpineCADLib.core.result import Result, Row, Table
+from SpineCADLib.findings import catalogue
+from SpineCADLib.findings.declaration import Finding, Grade, Measure, Severity, Unit
 
-Row = DiscRow | VertebraRow
-Severity = Literal["normal", "minor", "abnormal", "unassessed"]
-
-NOT_ASSESSABLE = "not assessable"
-DISC_WORDS = {"normal": "none seen", "bulge": "bulge", "herniation": "herniation suspected"}
-VERTEBRA_WORDS = {
-    "normal": "no fracture seen",
-    "benign": "benign pattern",
-    "malignant": "malignant pattern",
-    "indeterminate": "indeterminate",
-}
-MAIN_COLUMNS: dict[type[Row], tuple[str, ...]] = {
-    DiscRow: (
-        "level",
-        "finding",
-        "p_herniation",
-        "displacement_mm",
-        "height_mm",
-        "canal_ap_mm",
-        "slip_mm",
-        "pfirrmann",
-    ),
-    VertebraRow: (
-        *("level", "vcf_class", "p_fracture", "p_malignant", "genant", "height_loss"),
-        *("anterior_mm", "middle_mm", "posterior_mm"),
-    ),
-}
-"""The columns that a reader looks at first."""
-
-_HEADINGS = {
-    "vcf_class": "Finding",
-    "p_herniation": "P(herniation)",
-    "p_fracture": "P(fracture)",
-    "p_malignant": "P(malignant)",
-    "canal_ap_mm": "Canal AP, mm",
-    "anterior_mm": "Front, mm",
-    "posterior_mm": "Back, mm",
-    "marrow_to_disc": "Marrow / discs",
-    "marrow_to_bodies": "Marrow / other bodies",
-    "reader_verdict": "Reader",
-    "lordosis_deg": "Lordosis",
-    "vbq": "VBQ",
-}
-_ROMAN = ("0", "I", "II", "III", "IV", "V")
+NOT_ASSESSABLE = Grade("not assessable", Severity.UNASSESSED)
 
 
-def columns(row_type: type[Row]) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(row_type))
-
-
-def by_level(*tables: Iterable[Row]) -> dict[str, Row]:
-    return {row.level: row for rows in tables for row in rows}
-
-
-def file_header(row_type: type[Row]) -> tuple[str, ...]:
-    return ("case", *columns(row_type))
+def file_header(table: Table) -> tuple[str, ...]:
+    return ("case", *catalogue.columns(table))
 
 
 def file_rows(case: str, rows: Iterable[Row]) -> list[list[object]]:
     """Rows as a CSV file has them: lengths to 0.01 mm, other numbers to four significant figures."""
-    return [[case, *(_rounded(column, getattr(row, column)) for column in columns(type(row)))] for row in rows]
+    return [[case, *(_rounded(measure(row, column), value) for column, value in vars(row).items())] for row in rows]
 
 
-def _rounded(column: str, value: object) -> object:
+def _rounded(column: Measure, value: object) -> object:
     if not isinstance(value, float):
         return value
-    return (round(value, 2) if column.endswith("_mm") else float(f"{value:.4g}")) + 0.0  # -0.0 becomes 0.0
+    return (round(value, 2) if column.unit is Unit.MM else float(f"{value:.4g}")) + 0.0  # -0.0 becomes 0.0
 
 
-def heading(column: str) -> str:
-    return _HEADINGS.get(column) or column.replace("_mm", ", mm").replace("_", " ").capitalize()
+def measure(row: Row, column: str) -> Measure:
+    return catalogue.measures(Table.of(row.level))[column]
 
 
-def class_of(row: Row) -> str | None:
-    """The product's answer, or None where it has none."""
-    return row.finding if isinstance(row, DiscRow) else row.vcf_class
+def heading(column: Measure) -> str:
+    return f"{column.heading}, mm" if column.unit is Unit.MM else column.heading
 
 
-def final_class(row: Row) -> str | None:
-    """The reader's verdict if there is one, or else the product's."""
-    return row.reader_verdict or class_of(row)
+def cell_text(row: Row, column: str, *, with_unit: bool = False) -> str:
+    """One cell, for people. A value that couldn't be had is empty, but the headline's answer never is."""
+    text = measure(row, column).text(getattr(row, column))
+    if not text and column == catalogue.headline(Table.of(row.level)).graded_by:
+        return NOT_ASSESSABLE.words
+    return f"{text} mm" if text and with_unit and measure(row, column).unit is Unit.MM else text
 
 
-def class_words(row: Row, name: str | None) -> str:
-    """A class of this kind of row, for people."""
-    return (DISC_WORDS if isinstance(row, DiscRow) else VERTEBRA_WORDS)[name] if name else NOT_ASSESSABLE
+def filled(candidates: Iterable[Measure], rows: Sequence[Row]) -> list[Measure]:
+    """The columns in which some row has something to show."""
+    return [each for each in candidates if any(cell_text(row, each.column) for row in rows)]
+
+
+def answer(row: Row, finding: Finding) -> Any:
+    """The product's, or None where it has none."""
+    return getattr(row, finding.graded_by)
+
+
+def verdict(row: Row, finding: Finding) -> Any:
+    return getattr(row, catalogue.verdict_column(finding))
+
+
+def final_answer(row: Row, finding: Finding) -> Any:
+    """The reader's verdict if there is one, or else the product's answer."""
+    return answer(row, finding) if verdict(row, finding) is None else verdict(row, finding)
+
+
+def final_grade(row: Row, finding: Finding) -> Grade:
+    return finding.grades.get(final_answer(row, finding), NOT_ASSESSABLE)
+
+
+def positive_findings(row: Row) -> list[tuple[Finding, Grade]]:
+    """Those that are not normal at this level."""
+    grades = [(finding, final_grade(row, finding)) for finding in catalogue.graded(Table.of(row.level))]
+    return [(finding, grade) for finding, grade in grades if grade.severity >= Severity.MINOR]
 
 
 def severity(row: Row) -> Severity:
-    """How strongly a row should stand out."""
-    by_class: dict[str | None, Severity] = {None: "unassessed", "normal": "normal", "bulge": "minor"}
-    return by_class.get(final_class(row), "abnormal")
+    """How strongly a row should stand out: as its gravest finding does."""
+    headline = final_grade(row, catalogue.headline(Table.of(row.level)))
+    return max([headline.severity, *(grade.severity for _, grade in positive_findings(row))])
 
 
-def cell_text(row: Row, column: str) -> str:
-    """One cell, for people. A value that couldn't be had is empty, but a class never is."""
-    value = getattr(row, column)
-    if column in ("finding", "vcf_class"):
-        return class_words(row, value)
-    if value is None:
-        return ""
-    if column == "reader_verdict":
-        return class_words(row, value)
-    if column == "status":
-        return value.replace("_", " ")
-    if column in ("pfirrmann", "meyerding"):
-        return _ROMAN[value]
-    if column.startswith("p_"):
-        return "<1%" if value < 0.005 else ">99%" if value > 0.995 else f"{value:.0%}"
-    if column == "height_loss":
-        return f"{value:z.0%}"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:z.1f}" if column.endswith("_mm") else f"{value:z.2f}"
-    return str(value)
+def grade_words(finding: Finding, grade: Grade) -> str:
+    """Words that can stand alone, such as `Slip II`."""
+    return (
+        grade.words.capitalize() if finding is catalogue.headline(finding.table) else f"{finding.title} {grade.words}"
+    )
 
 
-def filled(candidates: Iterable[str], rows: Sequence[Row]) -> list[str]:
-    """The columns in which some row has something to show."""
-    return [column for column in candidates if any(cell_text(row, column) for row in rows)]
+def further_findings(row: Row, *, brief: bool = False) -> str:
+    """What was found beside the headline's answer: in words, or as each finding's mark."""
+    headline = catalogue.headline(Table.of(row.level))
+    further = [(finding, grade) for finding, grade in positive_findings(row) if finding is not headline]
+    if brief:
+        return " ".join(finding.mark or finding.title[0] for finding, _ in further)
+    return ", ".join(grade_words(*found) for found in further)
 
 
 def summary(row: Row) -> str:
-    """A row's class in a few words, with the reader's where they differ."""
-    words = class_words(row, class_of(row))
-    if row.reader_verdict not in (None, class_of(row)):
-        return f"{class_words(row, row.reader_verdict)} by the reader (automatic: {words})"
-    return words
+    """A row's findings in a few words, with the reader's class where it differs."""
+    headline = catalogue.headline(Table.of(row.level))
+    words = cell_text(row, headline.graded_by)
+    if row.reader_verdict not in (None, answer(row, headline)):
+        words = f"{cell_text(row, 'reader_verdict')} by the reader (automatic: {words})"
+    return "; ".join(filter(None, (words, further_findings(row))))
+
+
+def remarks(result: Result, mark: str = "") -> list[str]:
+    """Each warning once, with the levels that it is about, and then the notes on the whole study."""
+    levels: dict[str, list[str]] = defaultdict(list)
+    for concern in result.warnings:
+        levels[concern.text] += [concern.level] * bool(concern.level)
+    warnings = [f"{mark}{', '.join(dict.fromkeys(names))}{': ' * bool(names)}{text}" for text, names in levels.items()]
+    return warnings + [each.text for each in result.concerns_at("") if each.effect is Effect.NOTE]

@@ -6,17 +6,16 @@ from pathlib import Path
 from PIL import ImageDraw, ImageFont
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.core.findings import Findings
-from SpineCADLib.report import tables
+from SpineCADLib.core.result import Analysis
 from SpineCADLib.report.figures import level_labels, outline_colour
 from SpineCADLib.report.pictures import Picture
 
 _HEIGHT_PIXELS = 400
 
 
-def write_thumbnail(findings: Findings, path: Path) -> None:
-    picture = Picture.midline(findings.views.primary)
-    rows = tables.by_level(findings.discs, findings.vertebrae)
+def write_thumbnail(analysis: Analysis, path: Path) -> None:
+    picture = Picture.midline(analysis.spines.primary)
+    rows = {row.level: row for row in analysis.rows}
     image = picture.image(_HEIGHT_PIXELS).convert("RGB")
     scale = image.height / picture.size[0]
     draw = ImageDraw.Draw(image)

@@ -3,18 +3,19 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from SpineCADLib.core.roles import ROLES
 from SpineCADLib.scene import nodes
 from SpineCADLib.scene.nodes import Node
 
-_NODES = ("t2", "t1", "segmentation")
 _SETTINGS = ("lowest_level", "scheme", "pixel_size")
 
 
 @dataclass(frozen=True)
 class Choices:
-    t2: Node | None = None
-    t1: Node | None = None
+    volumes: tuple[tuple[str, Node], ...] = ()
+    """Each with the name of its `Role`, in the order of `ROLES`."""
     segmentation: Node | None = None
     """A segmentation node, or a volume that holds a label map."""
     landmarks: Sequence[Node] = ()
@@ -24,29 +25,38 @@ class Choices:
     models: Sequence[str] = ()
     """Model files, or `koh`."""
 
-    @property
-    def images(self) -> list[Node]:
-        return [node for node in (self.t2, self.t1) if node]
+    @classmethod
+    def of(cls, **chosen: Any) -> "Choices":
+        """With each volume under the name of its role, such as `t2=`."""
+        volumes = tuple((role.name, node) for role in ROLES if (node := chosen.pop(role.name, None)))
+        return cls(volumes, **chosen)
 
     @property
-    def subject(self) -> tuple[Node | None, ...]:
-        """The nodes that say whose case this is."""
-        return (self.t2, self.t1) if self.images else (None, None, self.segmentation, *self.landmarks)
+    def images(self) -> list[Node]:
+        return [node for _, node in self.volumes]
+
+    @property
+    def subject(self) -> tuple[tuple[str, Node], ...]:
+        """The nodes that say whose case this is, each with what it was chosen as."""
+        drawn = (("segmentation", self.segmentation), *(("landmarks", node) for node in self.landmarks))
+        return self.volumes or tuple((name, node) for name, node in drawn if node)
 
     @classmethod
     def load(cls, parameters: Node) -> "Choices":
         settings = json.loads(parameters.GetParameter("Choices") or "{}")
         return cls(
-            **{role: parameters.GetNodeReference(role) for role in _NODES},
+            tuple((role.name, node) for role in ROLES for node in nodes.references(parameters, role.name)),
+            parameters.GetNodeReference("segmentation"),
+            tuple(nodes.references(parameters, "landmarks")),
             **{name: settings.get(name) for name in _SETTINGS},
-            landmarks=tuple(nodes.references(parameters, "landmarks")),
             models=tuple(settings.get("models", ())),
         )
 
     def store(self, parameters: Node) -> None:
         settings = {name: getattr(self, name) for name in _SETTINGS} | {"models": list(map(str, self.models))}
         with nodes.modifying(parameters):
-            for role in _NODES:
-                nodes.set_references(parameters, role, [node] if (node := getattr(self, role)) else [])
+            for role in ROLES:
+                nodes.set_references(parameters, role.name, [node for name, node in self.volumes if name == role.name])
+            nodes.set_references(parameters, "segmentation", [self.segmentation] if self.segmentation else [])
             nodes.set_references(parameters, "landmarks", list(self.landmarks))
             parameters.SetParameter("Choices", json.dumps(settings))

@@ -1,5 +1,6 @@
 """Start a reading, from nodes, from files or from the sample, and find it again."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -8,10 +9,13 @@ import slicer
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.case import Case
+from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Study
-from SpineCADLib.core.findings import Findings
+from SpineCADLib.core.exam import Exam, Series
+from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
+from SpineCADLib.core.result import Analysis
+from SpineCADLib.core.spine import Spine, Spines
 from SpineCADLib.learning.model_file import load_model
 from SpineCADLib.localize.derivation import derive_landmarks
 from SpineCADLib.pipeline import analyze_inputs
@@ -59,29 +63,34 @@ def analyze(choices: Choices, *, discard_edits: bool = False) -> Reading:
     earlier = reading_of(choices)
     if earlier and earlier.has_edits and not discard_edits:
         raise InputError("This case has your edits or verdicts. To replace them, pass discard_edits=True.")
-    findings = analyze_inputs(inputs_of(choices), [load_model(name) for name in choices.models])
-    if earlier:
-        findings = replace(findings, inputs=replace(findings.inputs, case=earlier.result.case))
-    return _begin(choices, findings, earlier.record if earlier else None)
+    inputs = inputs_of(choices)
+    inputs = replace(inputs, case=earlier.result.case) if earlier else inputs
+    analysis = analyze_inputs(inputs, [load_model(name) for name in choices.models])
+    return _begin(choices, inputs, analysis, earlier.record if earlier else None)
 
 
 def open_case(case: Case, models: tuple[str, ...] = ()) -> Reading:
     """Read a case's files as the command line does, put them in the scene, and analyze them."""
     from SpineCADLib.io.cases import read_case
 
-    findings = analyze_inputs(read_case(case), [load_model(name) for name in models])
-    inputs = findings.inputs
-    choices = replace(
-        _add_study(inputs.study, case.name, inputs.notes), lowest_level=inputs.lowest_level, models=models
+    inputs = read_case(case)
+    inputs = replace(inputs, exam=Exam(inputs.exam.in_order))
+    analysis = analyze_inputs(inputs, [load_model(name) for name in models])
+    stated = (
+        given if given.role else seen
+        for given, seen in zip(inputs.exam.series, analysis.spines.exam.series, strict=True)
     )
+    choices = _add_exam(stated, case.name, inputs.concerns)
+    choices = replace(choices, lowest_level=inputs.lowest_level, models=models)
     if inputs.outlines:
-        given = segmentations.add_segmentation(f"{case.name} segmentation", inputs.outlines, None, Frame(), None)
+        name = f"{case.name} segmentation"
+        given = segmentations.add_segmentation(name, inputs.outlines, None, Frame(), None, inputs.concerns)
         choices = replace(choices, segmentation=given)
     if inputs.landmarks:
         given = points.add_points_node(f"{case.name} landmarks", None)
         points.write_points(given, inputs.landmarks, inputs.landmarks, Frame())
         choices = replace(choices, landmarks=(given,))
-    reading = _begin(choices, findings, None)
+    reading = _begin(choices, inputs, analysis, None)
     reading.record["patient"] = case.patient
     return reading
 
@@ -89,32 +98,31 @@ def open_case(case: Case, models: tuple[str, ...] = ()) -> Reading:
 def add_sample() -> Choices:
     from SpineCADLib import phantom
 
-    return _add_study(phantom.generate_study(), "Sample", (phantom.NOTE,))
+    return _add_exam(phantom.generate_exam().in_order, "Sample", (phantom.NOTE,))
 
 
-def _add_study(study: Study, name: str, notes: tuple[str, ...]) -> Choices:
-    t2, t1 = (
-        scan and volumes.add_volume(f"{name} {kind}", scan, notes)
-        for kind, scan in (("T2", study.t2), ("T1", study.t1))
+def _add_exam(exam: Iterable[Series], name: str, concerns: Sequence[Concern]) -> Choices:
+    roles = ((series.role.name, series) for series in exam if series.role)
+    return Choices(
+        tuple((role, volumes.add_volume(f"{name} {role.upper()}", series, concerns)) for role, series in roles)
     )
-    return Choices(t2, t1)
 
 
-def _begin(choices: Choices, findings: Findings, earlier: Record | None) -> Reading:
-    frame, spine = volumes.frame_of(choices), findings.views.primary
-    primary = volumes.node_of(spine.scan, findings.inputs.study, choices)
-    parent, stored = primary and nodes.linear_parent(primary), spine.scan.stored_grid if spine.scan else None
-    outlines = segmentations.add_segmentation(f"{findings.case} outlines", spine.outlines, stored, frame, parent)
-    if drawn := _drawn_from_points(findings):
+def _begin(choices: Choices, inputs: Inputs, analysis: Analysis, earlier: Record | None) -> Reading:
+    frame, spine, case = volumes.frame_of(choices), analysis.spines.primary, analysis.case
+    primary = volumes.node_of(spine.series, analysis.spines.exam, choices)
+    parent, stored = primary and nodes.linear_parent(primary), spine.series.stored_grid if spine.series else None
+    outlines = segmentations.add_segmentation(f"{case} outlines", spine.outlines, stored, frame, parent, spine.concerns)
+    if drawn := _drawn_from_points(inputs, analysis.spines):
         segmentations.EditedOutlines(outlines).mark_drawn(drawn, frame)
-    record = Record.add(choices, outlines, points.add_points_node(f"{findings.case} points", parent))
+    record = Record.add(choices, outlines, points.add_points_node(f"{case} points", parent))
     if primary:
         record.attach_to(primary)
-    folder = nodes.add_folder(f"SpineCAD: {findings.case}")
+    folder = nodes.add_folder(f"SpineCAD: {case}")
     for node in (record.outlines, record.points):
         nodes.put_in_folder(node, folder)
     reading = _reading(record.node)
-    reading.begin(findings, _own_points(findings))
+    reading.begin(analysis, _own_points(inputs, spine))
     if earlier:
         for name in ("patient", "reviewed_folder"):
             record[name] = earlier[name]
@@ -129,24 +137,24 @@ def _begin(choices: Choices, findings: Findings, earlier: Record | None) -> Read
     return reading
 
 
-def _drawn_from_points(findings: Findings) -> list[str]:
+def _drawn_from_points(inputs: Inputs, spines: Spines) -> list[str]:
     """The regions that are only polygons through landmarks, and so follow them."""
-    given = findings.inputs.outlines.names if findings.inputs.outlines else ()
-    if findings.views.models or anatomy.UNNAMED_BODIES in given or (given and findings.inputs.lowest_level):
+    given = inputs.outlines.names if inputs.outlines else ()
+    if spines.by_network or anatomy.UNNAMED_BODIES in given or (given and inputs.lowest_level):
         return []
-    names = findings.views.primary.outlines.boxes
+    names = spines.primary.outlines.boxes
     return [
         name for name in names if name not in given and not (anatomy.is_disc(name) and anatomy.UNNAMED_DISCS in given)
     ]
 
 
-def _own_points(findings: Findings) -> Landmarks:
+def _own_points(inputs: Inputs, spine: Spine) -> Landmarks:
     """The given points, but for those that merely repeat the outlines, as most in an exported file do."""
-    given = findings.inputs.landmarks
-    if not given or findings.inputs.outlines is None:
+    given = inputs.landmarks
+    if not given or inputs.outlines is None:
         return given
     own = dict(given)
-    for name, derived in derive_landmarks(findings.views.primary.outlines, {}).items():
+    for name, derived in derive_landmarks(spine.outlines, {}).items():
         if name in given and given[name].shape == derived.shape:
             own[name] = np.where(
                 np.isclose(given[name], derived, atol=1e-3).all(axis=1, keepdims=True), np.nan, given[name]

@@ -1,15 +1,18 @@
 """The user's own segmentation and landmarks, read from nodes by the same rules as from files."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Grid, Points
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.core.roles import ROLES
 from SpineCADLib.io import files
 from SpineCADLib.io.landmarks.markups import Point, PointList, landmarks_from_points
 from SpineCADLib.io.masks.segmentations import outlines_from_volume, read_segmentation
@@ -33,17 +36,17 @@ def inputs_of(choices: Choices) -> Inputs:
         raise InputError("The chosen nodes belong to different patients. Choose those of one patient.")
     lowest = parse_lowest_level(choices.lowest_level)
     choices = replace(choices, pixel_size=parse_pixel_size(choices.pixel_size))
-    study, frame = volumes.study_of(choices), volumes.frame_of(choices)
-    scans = [scan.grid for scan in (study.t2, study.t1) if scan]
+    exam, frame = volumes.exam_of(choices), volumes.frame_of(choices)
+    scans = [series.grid for series in exam.sagittal]
     outlines, on_outlines = _outlines(choices, scans, frame) if choices.segmentation else (None, [])
     landmarks, on_points = _landmarks(choices, frame) if choices.landmarks else ({}, [])
-    case = chosen[0].GetName().removesuffix(" T2").removesuffix(" T1")
-    inputs = Inputs(case, study, outlines, landmarks, lowest, (*volumes.notes_of(choices), *on_outlines, *on_points))
+    case = re.sub(f" ({'|'.join(role.name.upper() for role in ROLES)})$", "", chosen[0].GetName())
+    inputs = Inputs(case, exam, outlines, landmarks, lowest, (*volumes.notes_of(choices), *on_outlines, *on_points))
     require_overlap(inputs, choices.segmentation and choices.segmentation.GetName())
     return inputs
 
 
-def _outlines(choices: Choices, scans: list[Grid], frame: Frame) -> tuple[Outlines, list[str]]:
+def _outlines(choices: Choices, scans: list[Grid], frame: Frame) -> tuple[Outlines, list[Concern]]:
     node: Node = choices.segmentation
     scheme = choices.scheme and schemes.parse_tool(choices.scheme)
     if path := _untouched_nifti(node):
@@ -74,7 +77,7 @@ def _frame_for(frame: Frame, stands_upright: bool) -> Frame:
     return Frame(sized=frame.sized) if stands_upright and abs(frame.to_patient[0, 0]) < 1e-6 else frame
 
 
-def _landmarks(choices: Choices, frame: Frame) -> tuple[Landmarks, list[str]]:
+def _landmarks(choices: Choices, frame: Frame) -> tuple[Landmarks, list[Concern]]:
     landmarks, notes = landmarks_from_points([_point_list(node, frame) for node in choices.landmarks])
     if not landmarks:
         raise InputError(f"There is no placed point in {', '.join(node.GetName() for node in choices.landmarks)}.")

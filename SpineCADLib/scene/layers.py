@@ -14,7 +14,7 @@ from vtk.util.numpy_support import vtk_to_numpy
 
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.io.images.volume import check_size
-from SpineCADLib.io.masks.segments import Segment
+from SpineCADLib.io.masks.segments import CONCERNS_TAG, Segment
 from SpineCADLib.scene import nodes
 from SpineCADLib.scene.nodes import Matrix, Node
 
@@ -57,11 +57,21 @@ def read_layers(node: Node) -> Layers:
     ijk_to_world[:3, 3] += ijk_to_world[:3, :3] @ start
     segments = {
         key: Segment(
-            each.GetName() or "", each.GetTerminology(), each.GetLabelValue(), segmentation.GetLayerIndex(key, LABELMAP)
+            each.GetName() or "",
+            each.GetTerminology(),
+            each.GetLabelValue(),
+            segmentation.GetLayerIndex(key, LABELMAP),
+            _tag(each, CONCERNS_TAG),
         )
         for key, each in segments_of(node).items()
     }
     return Layers(arrays, ijk_to_world, segments)
+
+
+def _tag(segment: Any, name: str) -> str:
+    value = vtk.reference("")
+    segment.GetTag(name, value)
+    return str(value)
 
 
 def _mapping(image: Any, lattice: Any) -> Matrix:

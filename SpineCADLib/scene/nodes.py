@@ -17,6 +17,8 @@ from SpineCADLib.io.images.nrrd_writer import UNSIZED_FIELD
 Node: TypeAlias = Any
 Matrix: TypeAlias = NDArray[Any]
 
+SEQUENCE = "SpineCAD.Sequence"
+"""On a markup of evidence: its `Marker.sequence`."""
 _COUNTS_PIXELS = "SpineCAD.CountsPixels"
 _HEADER_BYTES = 2**16
 

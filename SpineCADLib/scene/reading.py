@@ -1,33 +1,35 @@
 """One analyzed case in the scene. Its findings follow the user's edits to its outlines and points."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from SpineCADLib.core.concerns import Concern, Lifetime
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.findings import DiscRow, Findings
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
+from SpineCADLib.core.result import Analysis, Result, Row
+from SpineCADLib.core.spine import Spines
 from SpineCADLib.learning.model_file import Model, load_model
-from SpineCADLib.localize.spines import locate
-from SpineCADLib.pipeline import reanalyze
-from SpineCADLib.report import tables
-from SpineCADLib.report.result import Result, from_json, to_json
-from SpineCADLib.scene import evidence, level_names, nodes, points, renaming, segmentations, views, volumes
+from SpineCADLib.localize.lasting import LEVELS_STATED, tied
+from SpineCADLib.localize.spines import locate, relocate
+from SpineCADLib.pipeline import judge
+from SpineCADLib.report.result import from_json, to_json
+from SpineCADLib.scene import evidence, format_1, level_names, nodes, points, renaming, segmentations, views, volumes
 from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.record import Record
-from SpineCADLib.scene.tables import empty_tables, rows_of, update_tables
+from SpineCADLib.scene.tables import empty_tables, update_tables
+from SpineCADLib.scene.verdicts import Verdicts, verdicts_of, with_verdicts
 
 
 class Reading:
     def __init__(self, record: Record) -> None:
         self.record = record
         self._outlines = segmentations.EditedOutlines(record.outlines)
-        self._findings: Findings | None = None
-        self._findings_state: object = None
+        self._spines: Spines | None = None
+        self._spines_state: object = None
         self._images_time: object = None
         self._voxels: list[int] = []
         self._places: list[int] = []
@@ -38,8 +40,8 @@ class Reading:
         return from_json(self.record.node.GetParameter("result"), "The result in this scene")
 
     @property
-    def rows(self) -> list[tables.Row]:
-        return rows_of(self.result)
+    def rows(self) -> tuple[Row, ...]:
+        return self.result.rows
 
     @property
     def frame(self) -> Frame:
@@ -49,7 +51,7 @@ class Reading:
     def has_edits(self) -> bool:
         """Whether the user has changed an outline, a point or a name, or has given a verdict."""
         try:
-            return self._edits_digest() != self.record["unedited"] or bool(_verdicts(self.result))
+            return self._edits_digest() != self.record["unedited"] or bool(verdicts_of(self.result))
         except InputError:  # the outlines could be read before, so an edit has done this
             return True
 
@@ -59,11 +61,13 @@ class Reading:
         self._follow_images()
         return self._voxels != self.record["voxels"]
 
-    def begin(self, findings: Findings, own: Landmarks) -> None:
+    def begin(self, analysis: Analysis, own: Landmarks) -> None:
         """Fill a new record from the first analysis."""
         self._follow_images()
         self.record["voxels"] = self._voxels
-        self._publish(findings, own, {})
+        self.record["by_network"] = analysis.spines.by_network
+        self._add_lasting(analysis.spines.primary.concerns)
+        self._publish(analysis, own, {})
         self.record["unedited"] = self._edits_digest()
 
     def refresh(self) -> bool:
@@ -73,22 +77,22 @@ class Reading:
         try:
             return self._catch_up()
         except Exception:  # rows that no longer follow the edits must not be read
-            self.record["state"] = self._findings_state = None
+            self.record["state"] = self._spines_state = None
             empty_tables(self.record)
             evidence.hide_shapes(self.record)
             raise
 
-    def findings(self) -> Findings:
+    def analysis(self) -> Analysis:
         """Up to date, with the images and outlines, and with the reader's verdicts."""
         self.refresh()
-        inputs = replace(self._loaded().inputs, case=self.result.case)
-        return replace(self._loaded(), **_shared_fields(self.result), inputs=inputs)
+        result = self.result
+        return Analysis(**{each.name: getattr(result, each.name) for each in fields(Result)}, spines=self._located())
 
     def export(self, folder: str | Path) -> None:
         """Write the files that `spinecad analyze` writes."""
         from SpineCADLib.report.outputs import write_outputs
 
-        write_outputs(self.findings(), Path(folder), model_files=self.record.choices.models)
+        write_outputs(self.analysis(), Path(folder), model_files=self.record.choices.models)
 
     def use_models(self, models: Sequence[str]) -> None:
         before = self.record.choices
@@ -103,20 +107,22 @@ class Reading:
         """With +1 each level takes the name of the one above it. Points and verdicts stay with their anatomy."""
         self.refresh()
         own, models = points.own_points(self.record.points, self.frame), self._models()
-        self._loaded()  # from the old names, so that the analysis sees that the reader has settled them
-        self._judge(*renaming.shift(self.record, own, _verdicts(self.result), steps), models)
+        self._located()  # while the outlines still have the names that fit them
+        own, verdicts = renaming.shift(self.record, own, verdicts_of(self.result), steps)
+        self._add_lasting([LEVELS_STATED])
+        self._judge(own, verdicts, models)
 
-    def set_verdicts(self, verdicts: Mapping[str, str | None]) -> None:
-        """Give the reader's class for some levels, or with None withdraw it."""
+    def set_verdicts(self, verdicts: Verdicts) -> None:
+        """Give the reader's class for some levels, or with None withdraw it. `L4-L5 slip` names another finding."""
         result = self.result
-        self._store(_with_verdicts(result, _verdicts(result) | dict(verdicts)))
+        self._store(with_verdicts(result, verdicts_of(result) | dict(verdicts)))
 
     def rename(self, case: str) -> None:
         self._store(replace(self.result, case=case))
 
-    def add_note(self, note: str) -> None:
+    def add_note(self, note: Concern) -> None:
         """Say something of the findings on show. It goes with the next edit."""
-        self._store(replace(self.result, notes=(*self.result.notes, note)))
+        self._store(replace(self.result, concerns=(*self.result.concerns, note)))
 
     def select(self, level: str | None) -> None:
         """Jump the views to a level, or to a measurement of the whole spine, and show its evidence."""
@@ -142,60 +148,50 @@ class Reading:
                 "The image has changed since it was analyzed. Analyze it again. "
                 f"To keep your outlines, first choose {self.record.outlines.GetName()} as the segmentation."
             )
+        self._lasting()  # those of a format 1 scene are tied to its outlines before any edit
         if self._state() == self.record["state"] and not points.lacks_points(self.record.points):
             return False
-        self._judge(points.own_points(self.record.points, self.frame), _verdicts(self.result), self._models())
+        self._judge(points.own_points(self.record.points, self.frame), verdicts_of(self.result), self._models())
         return True
 
-    def _judge(self, own: Landmarks, verdicts: Mapping[str, str | None], models: list[Model]) -> None:
-        outlines = self._outlines.without_drawn(self.frame)
-        findings = reanalyze(self._loaded(), outlines=outlines, landmarks=own, models=models)
-        self._outlines.redraw(findings.views.primary.outlines, self.frame)
-        self._publish(findings, own, verdicts)
+    def _judge(self, own: Landmarks, verdicts: Verdicts, models: list[Model]) -> None:
+        spines = relocate(self._located(), self._outlines.without_drawn(self.frame), own, self._lasting())
+        analysis = judge(self.result.case, spines, models)
+        self._outlines.redraw(spines.primary.outlines, self.frame)
+        self._publish(analysis, own, verdicts)
 
-    def _publish(self, findings: Findings, own: Landmarks, verdicts: Mapping[str, str | None]) -> None:
-        self._findings, spine = findings, findings.views.primary
-        result = Result.of(findings)
-        if self.record.node.GetParameter("result"):
-            result = replace(result, case=self.result.case)
+    def _publish(self, analysis: Analysis, own: Landmarks, verdicts: Verdicts) -> None:
+        self._spines, spine = analysis.spines, analysis.spines.primary
         points.write_points(self.record.points, spine.landmarks, own, self.frame)
         level_names.update_names(self.record, spine, self.frame)
-        evidence.note_places(self.record, findings)
-        self.record["context"] = {
-            "input_notes": findings.inputs.notes,
-            "notes": findings.views.notes,
-            "models": findings.views.models,
-            "doubts": dict(spine.doubts),
-            "naming_doubt": spine.naming_doubt,
-            "cropped": spine.cropped,
-        }
-        self._store(_with_verdicts(result, verdicts))
-        self.record["state"] = self._findings_state = self._state()
-        evidence.show_evidence(self.record, result, self.frame, self.record["selected"])
+        evidence.note_places(self.record, analysis.spines)
+        self._store(with_verdicts(analysis, verdicts))
+        self.record["state"] = self._spines_state = self._state()
+        evidence.show_evidence(self.record, analysis, self.frame, self.record["selected"])
 
     def _store(self, result: Result) -> None:
         self.record.node.SetParameter("result", to_json(result))
         update_tables(self.record, result)
 
-    def _loaded(self) -> Findings:
-        """The last findings with their images. After a scene is opened, they are put together again from its nodes."""
-        if self._findings is None or self._findings_state != self.record["state"]:
-            self._findings_state = self.record["state"]
-            context, frame = self.record["context"], self.frame
-            study, own = volumes.study_of(self.record.choices), points.own_points(self.record.points, frame)
-            inputs = Inputs("", study, self._outlines.whole(frame), own, notes=tuple(context["input_notes"]))
-            found = locate(inputs, complete=False)
-            primary = replace(
-                found.primary,
-                doubts=context["doubts"],
-                naming_doubt=context["naming_doubt"],
-                cropped=tuple(context["cropped"]),
-            )
-            spines = {name: primary for name in ("primary", "t1", "t2") if getattr(found, name) is found.primary}
-            notes = _with_present_alignment(context["notes"], found.notes)
-            found = replace(found, notes=notes, models=tuple(context["models"]), **spines)  # type: ignore[arg-type]
-            self._findings = Findings(inputs, found, **_shared_fields(self.result))
-        return self._findings
+    def _lasting(self) -> list[Concern]:
+        """All that were ever raised, since undoing an edit brings a concern's cause back."""
+        if self.record["concerns"] is None:
+            self._add_lasting(format_1.lasting_concerns(self.record["context"]))
+        return list(map(Concern.from_dict, self.record["concerns"]))
+
+    def _add_lasting(self, concerns: Iterable[Concern]) -> None:
+        lasting = [each for each in concerns if each.lifetime is not Lifetime.ANALYSIS]
+        added = tied(lasting, self._outlines.whole(self.frame))
+        self.record["concerns"] = [*(self.record["concerns"] or ()), *map(vars, added)]
+
+    def _located(self) -> Spines:
+        """The images and outlines of the last analysis. After a scene is opened, they are read again from its nodes."""
+        if self._spines is None or self._spines_state != self.record["state"]:
+            self._spines_state, frame = self.record["state"], self.frame
+            exam, own = volumes.exam_of(self.record.choices), points.own_points(self.record.points, frame)
+            inputs = Inputs("", exam, self._outlines.whole(frame), own, concerns=tuple(self._lasting()))
+            self._spines = replace(locate(inputs, complete=False), by_network=self.record["by_network"])
+        return self._spines
 
     def _models(self) -> list[Model]:
         return [load_model(name) for name in self.record.choices.models]
@@ -209,7 +205,7 @@ class Reading:
         self.record.follow_transform()
         voxels, places = list(map(volumes.voxel_digest, images)), list(map(volumes.place_digest, images))
         if (voxels, places) != (self._voxels, self._places):
-            self._findings = None
+            self._spines = None
         self._images_time, self._voxels, self._places = time, voxels, places
 
     def _edits_digest(self) -> list[int]:
@@ -218,28 +214,3 @@ class Reading:
     def _state(self) -> list[object]:
         placement = [np.round(nodes.to_world(node), 6).tolist() for node in (self.record.outlines, self.record.points)]
         return [*self._edits_digest(), self._places, placement, list(self.record.choices.models)]
-
-
-def _with_present_alignment(first: Sequence[str], present: Sequence[str]) -> tuple[str, ...]:
-    """The first analysis's notes still hold, but for whether T1 and T2 line up: a transform may have changed that."""
-    notes = dict.fromkeys([*first, *present])
-    return tuple(note for note in notes if note in (present if "line up" in note else first))
-
-
-def _shared_fields(result: Result) -> dict[str, Any]:
-    return {field.name: getattr(result, field.name) for field in fields(Findings) if hasattr(result, field.name)}
-
-
-def _verdicts(result: Result) -> dict[str, str | None]:
-    return {row.level: row.reader_verdict for row in rows_of(result) if row.reader_verdict}
-
-
-def _with_verdicts(result: Result, verdicts: Mapping[str, str | None]) -> Result:
-    def judged(row: Any) -> Any:
-        verdict = verdicts.get(row.level)
-        classes = tables.DISC_WORDS if isinstance(row, DiscRow) else tables.VERTEBRA_WORDS
-        if verdict and verdict not in classes:
-            raise InputError(f"A verdict on {row.level} is one of {', '.join(classes)}, and not {verdict}.")
-        return replace(row, reader_verdict=verdict)
-
-    return replace(result, discs=tuple(map(judged, result.discs)), vertebrae=tuple(map(judged, result.vertebrae)))

@@ -11,11 +11,12 @@ import numpy as np
 import slicer
 
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.scene import nodes
+from SpineCADLib.core.result import PRIMARY
+from SpineCADLib.scene import format_1, nodes
 from SpineCADLib.scene.choices import Choices
 from SpineCADLib.scene.nodes import Node
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMAT = "SpineCAD.Format"
 
 
@@ -30,13 +31,16 @@ class Record:
         record.node.SetNodeReferenceID("outlines", outlines.GetID())
         record.node.SetNodeReferenceID("points", points.GetID())
         choices.store(record.node)
-        record["subject"] = [bool(node) for node in choices.subject]
+        record["subject"] = [name for name, _ in choices.subject]
         return record
 
     @classmethod
     def all(cls) -> list["Record"]:
         """Oldest first."""
         found = slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
+        for node in (node for node in found if node.GetAttribute(_FORMAT) == "1"):
+            node.SetAttribute(_FORMAT, "2")
+            format_1.upgrade_record(node)
         return [cls(node) for node in found if node.GetAttribute(_FORMAT)]
 
     @classmethod
@@ -71,10 +75,14 @@ class Record:
     def primary(self) -> Node | None:
         return self.node.GetNodeReference("primary")
 
+    def image_of(self, sequence: str) -> Node | None:
+        """The volume that a `Marker.sequence` stands for."""
+        return self.primary if sequence == PRIMARY else self.node.GetNodeReference(f"series_{sequence}")
+
     @property
     def is_whole(self) -> bool:
         """False once a node that the findings rest on has been deleted."""
-        subject = [bool(node) for node in self.choices.subject]
+        subject = [name for name, _ in self.choices.subject]
         return bool(self.node.GetScene() and self.outlines and self.points) and subject == self["subject"]
 
     def attach_to(self, primary: Node) -> None:

@@ -1,15 +1,12 @@
 """Shift all level names in the scene. What is pushed below the sacrum is set aside, and shifting back restores it."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from SpineCADLib.core.landmarks import Landmarks, level_of
 from SpineCADLib.localize.renaming import shifted_names
 from SpineCADLib.scene import segmentations
 from SpineCADLib.scene.record import Record
-
-Verdicts = Mapping[str, str | None]
+from SpineCADLib.scene.verdicts import Verdicts
 
 
 def shift(record: Record, own: Landmarks, verdicts: Verdicts, steps: int) -> tuple[Landmarks, Verdicts]:

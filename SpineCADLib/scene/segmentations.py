@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,9 +10,16 @@ import numpy as np
 import slicer
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.geometry import Grid, from_sagittal, to_sagittal
 from SpineCADLib.core.outlines import Outlines
-from SpineCADLib.io.masks.segments import outlines_from_segments, segment_name, terminology_entry
+from SpineCADLib.io.masks.segments import (
+    CONCERNS_TAG,
+    concerns_tag,
+    outlines_from_segments,
+    segment_name,
+    terminology_entry,
+)
 from SpineCADLib.scene import HOME, layers, nodes
 from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.nodes import Node
@@ -27,9 +34,11 @@ def _load_terminology() -> None:
     slicer.modules.terminologies.logic().LoadTerminologyFromFile(str(_TERMINOLOGY_FILE))
 
 
-def add_segmentation(name: str, outlines: Outlines, stored: Grid | None, frame: Frame, parent: Node | None) -> Node:
+def add_segmentation(
+    name: str, outlines: Outlines, stored: Grid | None, frame: Frame, parent: Node | None, concerns: Sequence[Concern]
+) -> Node:
     """One shared layer, in the voxel order of the scan's own node."""
-    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", nodes.unique_name(name))
     node.SetAndObserveTransformNodeID(parent and parent.GetID())
     nodes.set_counts_pixels(node, not outlines.grid.sized)
     node.CreateDefaultDisplayNodes()
@@ -45,6 +54,8 @@ def add_segmentation(name: str, outlines: Outlines, stored: Grid | None, frame: 
         for region in dict.fromkeys([*levels, *outlines.boxes]):
             segment = slicer.vtkSegment()
             _name(segment, region)
+            if tag := concerns_tag(concerns, region):
+                segment.SetTag(CONCERNS_TAG, tag)
             segment.SetLabelValue(outlines.names.index(region) + 1)
             segment.AddRepresentation(layers.LABELMAP, image)
             segmentation.AddSegment(segment)

@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 
+from SpineCADLib.core.roles import ROLES
 from SpineCADLib.scene import current, guide, views
 from SpineCADLib.scene.choices import Choices
+from SpineCADLib.scene.nodes import Node
 from SpineCADLib.scene.record import Record
 
 
 def choose(wanted: Choices) -> None:
     before = current.current_choices()
-    for role, other in (("t2", "t1"), ("t1", "t2")):
-        if getattr(wanted, role) not in (None, getattr(before, role)):
-            wanted = _after_new_image(before, wanted, role, other)
+    for chosen in wanted.volumes:
+        if chosen in wanted.volumes and chosen not in before.volumes:
+            wanted = _after_new_image(before, wanted, chosen)
     if wanted.images != before.images:
         left = [node for node in wanted.landmarks if guide.was_placed_elsewhere(node, wanted.images)]
         for node in left:
@@ -28,22 +30,23 @@ def choose(wanted: Choices) -> None:
         views.show_images(wanted)
 
 
-def _after_new_image(before: Choices, wanted: Choices, role: str, other: str) -> Choices:
-    image, partner = getattr(wanted, role), getattr(wanted, other)
+def _after_new_image(before: Choices, wanted: Choices, chosen: tuple[str, Node]) -> Choices:
     analyzed = [record.choices for record in Record.all() if record.is_whole]
-    leaves_a_case = getattr(before, role) and any(each.subject == before.subject for each in analyzed)
-    if leaves_a_case or any(_is_left_over(wanted, record, role, other) for record in Record.all()):
-        wanted = Choices(**{role: image}, models=wanted.models)
-    elif partner:
+    replaces_one = any(each[0] == chosen[0] and each not in wanted.volumes for each in before.volumes)
+    leaves_a_case = replaces_one and any(each.subject == before.subject for each in analyzed)
+    if leaves_a_case or any(_is_left_over(wanted, record, chosen) for record in Record.all()):
+        wanted = Choices((chosen,), models=wanted.models)
+    elif len(wanted.volumes) > 1:
         return wanted
-    return next((each for each in reversed(analyzed) if getattr(each, role) is image), wanted)
+    return next((each for each in reversed(analyzed) if chosen in each.volumes), wanted)
 
 
-def _is_left_over(wanted: Choices, record: Record, role: str, other: str) -> bool:
+def _is_left_over(wanted: Choices, record: Record, chosen: tuple[str, Node]) -> bool:
     """Whether the other choices remain from a case of another image, which has since been unchosen or deleted."""
-    theirs, had = record.choices, dict(zip(("t2", "t1"), record["subject"], strict=False))
-    if getattr(theirs, role) is getattr(wanted, role):
+    theirs, had = record.choices, record["subject"]
+    if chosen in theirs.volumes:
         return False
-    if partner := getattr(wanted, other):
-        return had[role] and getattr(theirs, other) is partner
-    return any(had.values()) and wanted == replace(theirs, t2=wanted.t2, t1=wanted.t1, models=wanted.models)
+    if partners := [each for each in wanted.volumes if each[0] != chosen[0]]:
+        return chosen[0] in had and any(each in theirs.volumes for each in partners)
+    had_images = any(role.name in had for role in ROLES)
+    return had_images and wanted == replace(theirs, volumes=wanted.volumes, models=wanted.models)

@@ -3,15 +3,10 @@
 import slicer
 import vtk
 
-from SpineCADLib.core.findings import DiscRow, VertebraRow
-from SpineCADLib.report import tables
-from SpineCADLib.report.result import Result
+from SpineCADLib.core.result import LEVEL_TABLES, Result
+from SpineCADLib.findings import catalogue
 from SpineCADLib.scene import nodes
 from SpineCADLib.scene.record import Record
-
-
-def rows_of(result: Result) -> list[tables.Row]:
-    return [*result.discs, *result.vertebrae]
 
 
 def empty_tables(record: Record) -> None:
@@ -20,16 +15,17 @@ def empty_tables(record: Record) -> None:
 
 
 def update_tables(record: Record, result: Result) -> None:
-    for role, row_type, rows in (("discs", DiscRow, result.discs), ("vertebrae", VertebraRow, result.vertebrae)):
+    for kind in LEVEL_TABLES:
+        role, rows = str(kind), result.table(kind)
         node = record.node.GetNodeReference(role)
         if not node:
-            node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTableNode", f"{result.case} {role}")
+            node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTableNode", nodes.unique_name(f"{result.case} {role}"))
             node.SetLocked(True)
             node.SetUseColumnTitleAsColumnHeader(True)
             nodes.put_in_folder(node, nodes.folder_of(record.outlines))
             record.node.SetNodeReferenceID(role, node.GetID())
         table = vtk.vtkTable()
-        for name in tables.columns(row_type):
+        for name in catalogue.columns(kind):
             column = vtk.vtkStringArray()  # a column of numbers would be saved with six digits, and has no empty cell
             column.SetName(name)
             for row in rows:

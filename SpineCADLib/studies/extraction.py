@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from SpineCADLib.cohort.fingerprints import fingerprint
+from SpineCADLib.cohort.fingerprints import contents, fingerprint
+from SpineCADLib.cohort.privacy import without_paths
 from SpineCADLib.cohort.progress import track
 from SpineCADLib.cohort.workers import run_each
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.case import Case
 from SpineCADLib.core.errors import InputError, NotAssessableError
-from SpineCADLib.core.spine import Views
+from SpineCADLib.core.spine import Spines
 from SpineCADLib.features.ibsi import require_pyradiomics
 from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.inference import runtime
@@ -103,7 +104,7 @@ def extract(
     for outcome in track(run_each(partial(_blocks, parts, cache.absolute()), jobs, **workers), len(cases), "cases"):
         case, _ = outcome.case
         if outcome.error:
-            result.failures[case.name] = outcome.error
+            result.failures[case.name] = without_paths(outcome.error, case)
         else:
             blocks, was_reused = outcome.value
             result.add(case, dict(zip(parts, blocks, strict=True)))
@@ -121,7 +122,8 @@ def commonest_reason(table: FeatureTable) -> str:
 def _blocks(parts: list[Recipe], cache: Path, job: tuple[Case, Mapping[str, str]]) -> tuple[list[Block], bool]:
     """Runs in a worker, on a case and the labels of its bodies. Also tells whether everything came from the cache."""
     case, labels = job
-    path = cache / f"{fingerprint(case, [f'features {FORMAT_VERSION}', f'network {runtime.is_installed()}'])}.json"
+    settings = [f"features {FORMAT_VERSION}", f"network {runtime.is_installed()}"]
+    path = cache / f"{fingerprint(case, settings, contents(case))}.json"
     stored: dict[str, Any] = {}
     with suppress(OSError, ValueError):
         stored = json.loads(path.read_bytes())
@@ -136,8 +138,8 @@ def _blocks(parts: list[Recipe], cache: Path, job: tuple[Case, Mapping[str, str]
         inputs = inputs or read_case(case)
         if inputs.outlines and levels:
             inputs = replace(inputs, outlines=with_levels(inputs.outlines, levels), lowest_level=None)
-        views = locate(inputs)
-        stored |= {keys[part]: _block(views, part) for part in missing}
+        spines = locate(inputs)
+        stored |= {keys[part]: _block(spines, part) for part in missing}
         with suppress(OSError):  # a cache that can't be written only costs time
             cache.mkdir(parents=True, exist_ok=True)
             unfinished = path.with_suffix(f".{os.urandom(4).hex()}")
@@ -155,11 +157,11 @@ def _drawn_levels(labels: Mapping[str, str], drawn: int) -> list[str]:
     return anatomy.head_to_foot(next((levels for levels in (fractured, labels) if len(levels) == drawn), ()))
 
 
-def _block(views: Views, part: Recipe) -> Block:
+def _block(spines: Spines, part: Recipe) -> Block:
     block: Block = {"names": [], "levels": {}}
-    for level in part.levels(views):
+    for level in part.levels(spines):
         try:
-            values = part.measure(views, level)
+            values = part.measure(spines, level)
             block["names"], block["levels"][level] = list(values), list(values.values())
         except NotAssessableError as error:
             block["levels"][level] = str(error)

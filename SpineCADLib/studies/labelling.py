@@ -9,7 +9,6 @@ import numpy as np
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.learning.choices import CLASSES
-from SpineCADLib.learning.model import usual_level
 from SpineCADLib.learning.samples import Samples
 from SpineCADLib.studies.extraction import FeatureTable, Row
 
@@ -42,7 +41,7 @@ class Labelled:
             np.array([self.table.rows[row] for row in classes]),
             np.array([CLASSES[task].index(name) for name in classes.values()], np.intp),
             np.array([self.patients[case] for case, _ in classes], str),
-            np.array([usual_level(level) for _, level in classes], str),
+            np.array([anatomy.usual_level(level) for _, level in classes], str),
         )
         if shortage := _shortage(samples):
             raise TooFewError(f"Too few cases for the {task} task: {shortage}.")

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from SpineCADLib.io.images.scans import write_scan
-from SpineCADLib.phantom import generate_study
+from SpineCADLib.io.images.scans import write_series
+from SpineCADLib.phantom import generate_exam
 
 SLICE_COHORTS = (400, 4000)
 STACK_COHORT = 60
@@ -25,9 +25,9 @@ def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     slices = [[data / "sudirman" / name for name in pair] for pair in pairs if all(pair)]
     for count in SLICE_COHORTS:
         yield from _timed(f"{count:,} real single-slice T1 + T2 studies", slices, count, scratch)
-    study, stack = generate_study(), [scratch / "t1.nrrd", scratch / "t2.nrrd"]
-    write_scan(study.t1, stack[0])
-    write_scan(study.t2, stack[1])
+    study, stack = generate_exam(), [scratch / "t1.nrrd", scratch / "t2.nrrd"]
+    write_series(study.t1, stack[0])
+    write_series(study.t2, stack[1])
     size = " x ".join(map(str, study.t2.grid.shape))
     yield from _timed(f"{STACK_COHORT} synthetic T1 + T2 studies of {size}", [stack], STACK_COHORT, scratch)
 

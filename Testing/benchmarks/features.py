@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from SpineCADLib.core import anatomy
 from SpineCADLib.features.bodies import midline_crop, paper_features
 from SpineCADLib.features.haralick import haralick
-from SpineCADLib.io.cases import read_case, read_cohort
+from SpineCADLib.io.cases import read_case
+from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.localize.spines import locate
 
 CASES = 10

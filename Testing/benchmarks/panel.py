@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from SpineCADLib.io.cases import read_cohort
-from SpineCADLib.io.images.scans import write_scan
-from SpineCADLib.phantom import generate_study
+from SpineCADLib.io.images.scans import write_series
+from SpineCADLib.io.tables.cohorts import read_cohort
+from SpineCADLib.phantom import generate_exam
 from SpineCADLib.scene import HOME
 from Testing.benchmarks.study import resized
 from Testing.io.dicom_files import T1, T2, export, series
@@ -35,7 +35,7 @@ def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
         f"{1000 * statistics.median(float(each.stdout) for each in starts):.1f} ms",
     )
 
-    cases, phantom = read_cohort(data / "sudirman" / "cases.csv")[:COHORT], generate_study()
+    cases, phantom = read_cohort(data / "sudirman" / "cases.csv")[:COHORT], generate_exam()
     t1, t2 = (resized(scan, (15, 512, 512)) for scan in (phantom.t1, phantom.t2))
     studies = {
         "one real T1 + T2 slice": {"t2": cases[0].t2, "t1": cases[0].t1},
@@ -43,7 +43,7 @@ def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
         "synthetic T2 of 120 x 640 x 640": {"t2": scratch / "large.nrrd"},
     }
     for name, scan in (("t1", t1), ("t2", t2), ("large", resized(phantom.t2, (120, 640, 640)))):
-        write_scan(scan, scratch / f"{name}.nrrd")
+        write_series(scan, scratch / f"{name}.nrrd")
     dicom = export(scratch / "panel-dicom", series(t2.voxels, t2.grid, 2, **T2) + series(t1.voxels, t1.grid, 3, **T1))
     yield from _panel(studies, dicom)
 

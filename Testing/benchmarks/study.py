@@ -10,11 +10,11 @@ import numpy as np
 from scipy import ndimage
 
 import SpineCADLib
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.io.cases import case_from_options, read_case
-from SpineCADLib.io.images.scans import write_scan
-from SpineCADLib.phantom import generate_study
+from SpineCADLib.io.images.scans import write_series
+from SpineCADLib.phantom import generate_exam
 from Testing.io.dicom_files import T1, T2, export, series
 
 REPEATS = 5
@@ -32,7 +32,7 @@ def resized(scan, shape):
     zoom = np.divide(shape, scan.grid.shape)
     voxels = ndimage.zoom(scan.voxels.astype(np.uint16), zoom, order=1)
     voxels += np.random.default_rng(0).integers(0, 8, shape, np.uint16)
-    return Scan.from_array(voxels, Grid(shape, scan.grid.affine / [*zoom, 1]))
+    return Series.from_array(voxels, Grid(shape, scan.grid.affine / [*zoom, 1]))
 
 
 def _process(*arguments):
@@ -52,12 +52,12 @@ def measure(data, scratch):
     yield "Importing numpy, SimpleITK, scipy.ndimage and onnxruntime", f"{imports:.2f} s"
     yield "`spinecad --help`", f"{_process('-m', 'SpineCADLib', '--help')[0]:.2f} s"
     yield "`spinecad demo`", f"{_process('-m', 'SpineCADLib', 'demo', '--out', scratch / 'demo')[0]:.2f} s"
-    phantom, volume = generate_study(), data / "volumes/images/chu04_t2.nrrd"
+    phantom, volume = generate_exam(), data / "volumes/images/chu04_t2.nrrd"
     real = read_case(case_from_options(None, t2=volume)).study.t2
     t1, t2 = (resized(scan, (15, 512, 512)) for scan in (phantom.t1, phantom.t2))
     large = resized(replace(real, voxels=real.voxels * np.uint16(4)), (120, 640, 640))
     for name, scan in {"t1": t1, "t2": t2, "large": large}.items():
-        write_scan(scan, scratch / f"{name}.nrrd")
+        write_series(scan, scratch / f"{name}.nrrd")
     dicom = export(scratch / "dicom", series(t2.voxels, t2.grid, 2, **T2) + series(t1.voxels, t1.grid, 3, **T1))
     studies = {
         "one real T1 + T2 slice": {each: data / f"sudirman/images/0020_{each}.nrrd" for each in ("t1", "t2")},

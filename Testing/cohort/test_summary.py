@@ -2,8 +2,8 @@ from dataclasses import replace
 
 from SpineCADLib.cohort.names import folder_names
 from SpineCADLib.cohort.summary import write_summary
-from SpineCADLib.core.findings import DiscRow
-from SpineCADLib.report.result import Result, to_json
+from SpineCADLib.core.result import Result
+from SpineCADLib.report.result import to_json
 from Testing.report.browser import evaluate
 
 ROWS = {

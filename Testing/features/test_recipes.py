@@ -6,7 +6,7 @@ import pytest
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError, MissingPackageError, NotAssessableError
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.features import bodies, ibsi
 from SpineCADLib.features.recipe import Recipe
@@ -24,7 +24,7 @@ def views_of(inputs, keep=lambda name: True):
 
 
 def rescaled(inputs, scale, offset=0):
-    scan = inputs.study.t1
+    scan = inputs.exam.t1
     return replace(inputs, study=Study(t1=replace(scan, voxels=scan.voxels * scale + offset)))
 
 
@@ -111,11 +111,11 @@ def test_solid_features_need_a_stack_and_measure_all_of_it():
     inputs = known_spine(image=True)
     with pytest.raises(NotAssessableError, match="3 slices"):
         body_features(views_of(inputs), "3d")
-    labels, voxels = (np.repeat(array, 5, axis=0) for array in (inputs.outlines.labels, inputs.study.t1.voxels))
+    labels, voxels = (np.repeat(array, 5, axis=0) for array in (inputs.outlines.labels, inputs.exam.t1.voxels))
     grid = sagittal_grid(labels.shape, 0.5)
     voxels[[0, 4]] /= 2
     stack = replace(
-        inputs, study=Study(t1=Scan.from_array(voxels, grid)), outlines=Outlines(labels, grid, inputs.outlines.names)
+        inputs, study=Study(t1=Series.from_array(voxels, grid)), outlines=Outlines(labels, grid, inputs.outlines.names)
     )
     found = body_features(views_of(stack), "paper", "3d")
     assert found["solid_volume_ml"] == pytest.approx(25.8 * 33 * 20 / 1000, rel=0.02)

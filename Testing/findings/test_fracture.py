@@ -3,7 +3,6 @@ from dataclasses import replace
 import pytest
 
 import SpineCADLib
-from SpineCADLib.core.exam import Study
 from Testing.known_spine import SOUND, judged, known_spine
 
 WEDGE, CRUSH = (17.5, 22, 27), (18, 17.5, 18.5)
@@ -77,7 +76,7 @@ def test_a_severe_fracture_in_a_whole_vertebra_outline(data):
 
 
 def with_t1(inputs, change):
-    return replace(inputs, study=Study(t1=replace(inputs.study.t1, voxels=change(inputs.study.t1.voxels.copy()))))
+    return replace(inputs, study=Study(t1=replace(inputs.exam.t1, voxels=change(inputs.exam.t1.voxels.copy()))))
 
 
 @pytest.mark.parametrize("change", [lambda v: v - 1024, lambda v: (v - v.mean()) / v.std(), lambda v: v + 5000])

@@ -6,18 +6,18 @@ import pytest
 import SpineCADLib
 from SpineCADLib import phantom
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.learning.model_file import load_model
 from SpineCADLib.localize.renaming import shift_levels
-from SpineCADLib.pipeline import analyze_inputs, reanalyze
+from SpineCADLib.pipeline import analyze_inputs
 from Testing.known_spine import judged, same_rows
 
 
 @pytest.fixture(scope="module")
 def study():
-    return phantom.generate_study()
+    return phantom.generate_exam()
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def abnormal(findings):
 def moved(scan, mm):
     affine = scan.grid.affine.copy()
     affine[:3, 3] += mm
-    return Scan.from_array(scan.voxels, Grid(scan.grid.shape, affine))
+    return Series.from_array(scan.voxels, Grid(scan.grid.shape, affine))
 
 
 def test_the_phantom_shows_its_three_lesions(findings):
@@ -49,18 +49,18 @@ def test_the_phantom_shows_its_three_lesions(findings):
 )
 @pytest.mark.parametrize("reversed_slices", [False, True])
 def test_the_side_comes_from_the_header(left_mm, side, slices, reversed_slices):
-    scan = phantom.generate_study(herniation_left_mm=left_mm).t2
+    scan = phantom.generate_exam(herniation_left_mm=left_mm).t2
     if reversed_slices:
         flip = np.diag([-1.0, 1, 1, 1])
         flip[0, 3] = len(scan.voxels) - 1
-        scan = Scan.from_array(scan.voxels[::-1], Grid(scan.grid.shape, scan.grid.affine @ flip))
+        scan = Series.from_array(scan.voxels[::-1], Grid(scan.grid.shape, scan.grid.affine @ flip))
     row = judged(Inputs("", Study(t2=scan)))[0]["L4-L5"]
     assert (row.finding, row.side) == ("herniation", side)
     assert row.slice in slices
 
 
 def test_its_own_outlines_and_landmarks_give_the_same_findings(study, findings):
-    spine = findings.views.primary
+    spine = findings.spines.primary
     same_rows(findings, analyze_inputs(Inputs("", study, spine.outlines, spine.landmarks)))
     same_rows(findings, analyze_inputs(Inputs("", study, spine.outlines)))
     same_rows(findings, reanalyze(findings, outlines=spine.outlines, landmarks={}))
@@ -77,7 +77,7 @@ def test_its_own_files_give_the_same_findings_on_real_scans(data, tmp_path, case
 
 
 def test_landmarks_alone_give_heights_and_findings(study, findings):
-    landmarks = findings.views.primary.landmarks
+    landmarks = findings.spines.primary.landmarks
     for given in (study, Study()):
         rows, _ = judged(Inputs("", given, None, landmarks))
         assert rows["L1"].anterior_mm == pytest.approx(by_level(findings)["L1"].anterior_mm)
@@ -89,7 +89,7 @@ def test_landmarks_alone_give_heights_and_findings(study, findings):
 
 
 def test_a_moved_point_stays_while_the_others_follow_the_outline(findings):
-    spine = findings.views.primary
+    spine = findings.spines.primary
     own = np.full((12, 3), np.nan)
     own[0] = (spine.landmarks["L2"][0] + spine.landmarks["L2"][1]) / 2 - (0, 0, 4)
     after = reanalyze(findings, outlines=spine.outlines, landmarks={"L2": own})
@@ -98,7 +98,7 @@ def test_a_moved_point_stays_while_the_others_follow_the_outline(findings):
 
 
 def test_shifting_the_levels_moves_the_findings(findings):
-    outlines, landmarks = shift_levels(findings.views.primary.outlines, {}, -1)
+    outlines, landmarks = shift_levels(findings.spines.primary.outlines, {}, -1)
     after = by_level(reanalyze(findings, outlines=outlines, landmarks=landmarks))
     assert (after["L5-S1"].finding, after["L2"].vcf_class, after["L4"].vcf_class) == (
         "herniation",
@@ -110,14 +110,14 @@ def test_shifting_the_levels_moves_the_findings(findings):
 @pytest.mark.parametrize("mm", [(0, 4, 0), (0, 0, 35), (0, 300, 0)])
 def test_a_t1_that_does_not_line_up_is_judged_on_its_own_outlines(study, findings, mm):
     apart = analyze_inputs(Inputs("", replace(study, t1=moved(study.t1, mm))))
-    assert findings.views.aligned
+    assert findings.spines.aligned
     assert not apart.views.aligned
     assert (by_level(apart)["L3"].marrow, by_level(apart)["L1"].vcf_class) == ("replaced", "benign")
 
 
 def test_outlines_drawn_on_such_a_t1_stay_on_it(study, findings):
     t1 = moved(study.t1, (0, 9, 5))
-    drawn = replace(findings.views.primary.outlines, grid=t1.grid)
+    drawn = replace(findings.spines.primary.outlines, grid=t1.grid)
     apart = analyze_inputs(Inputs("", replace(study, t1=t1), drawn))
     assert apart.views.primary is apart.views.t1
     assert abnormal(apart) == abnormal(findings)
@@ -139,7 +139,7 @@ def test_what_a_sequence_cannot_show_is_empty(study):
 def test_a_picture_without_a_pixel_size_gives_classes_but_no_lengths(study):
     voxels = study.t1.voxels[7:8]
     grid = Grid(voxels.shape, np.array([[-1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]]), sized=False)
-    rows, _ = judged(Inputs("", Study(t1=Scan.from_array(voxels, grid))))
+    rows, _ = judged(Inputs("", Study(t1=Series.from_array(voxels, grid))))
     assert (rows["L1"].vcf_class, rows["L1"].anterior_mm, rows["L4-L5"].displacement_mm) == ("benign", None, None)
 
 

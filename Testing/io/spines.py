@@ -3,7 +3,7 @@
 import numpy as np
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.outlines import Outlines
 
@@ -39,7 +39,7 @@ def block_scan(seed=0, slices=5):
     """Noise makes each voxel its own, so that any flip or shift shows."""
     outlines = block_outlines(slices=slices)
     noise = np.random.default_rng(seed).integers(0, 60, outlines.grid.shape)
-    return Scan.from_array((noise + 12 * outlines.labels.astype(int)).astype(np.uint8), outlines.grid)
+    return Series.from_array((noise + 12 * outlines.labels.astype(int)).astype(np.uint8), outlines.grid)
 
 
 def label_map(outlines, values):

@@ -1,7 +1,8 @@
 import pytest
 
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.io.cases import case_from_options, input_files, read_case, read_cohort
+from SpineCADLib.io.cases import case_from_options, input_files, read_case
+from SpineCADLib.io.tables.cohorts import read_cohort
 from Testing.io.dicom_files import T2, enhanced, export, series, zipped
 from Testing.io.image_files import write_image, write_segments
 from Testing.io.spines import assert_same_scan, block_scan
@@ -39,7 +40,7 @@ def test_a_folder_with_every_kind_of_entry(scan, outlines, image, tmp_path):
     found = {case.name: read_case(case) for case in read_cohort(tmp_path)}
     assert set(found) == {"dicom", "dicom.zip", "plain", "sub-01", "0007", "lone"}
     for name, inputs in found.items():
-        assert_same_scan(inputs.study.unsorted if name == "lone" else inputs.study.t2, scan)
+        assert_same_scan(inputs.exam.unsorted if name == "lone" else inputs.exam.t2, scan)
         assert (inputs.outlines is not None) == (name in ("plain", "0007"))
     for name in ("plain", "sub-01", "0007"):
         assert_same_scan(found[name].study.t1, t1)
@@ -95,7 +96,7 @@ def test_bad_options(image, tmp_path, options, cause):
 
 def test_a_pixel_size_never_replaces_the_headers(read, scan, image, tmp_path):
     inputs = read(image(tmp_path / "t2.nrrd"), pixel_size=0.5)
-    assert_same_scan(inputs.study.unsorted, scan)
+    assert_same_scan(inputs.exam.unsorted, scan)
     assert "not used" in inputs.notes[0]
 
 
@@ -116,7 +117,7 @@ def test_a_mask_in_a_dicom_folder_is_used_unless_another_is_given(read, scan, ou
     (folder / "label.png").write_bytes(b"a logo")
     write_segments(folder / "a.seg.nrrd", {"L4": outlines.mask("L4")}, scan.grid)
     inputs = read(folder)
-    assert_same_scan(inputs.study.t2, scan)
+    assert_same_scan(inputs.exam.t2, scan)
     assert (inputs.outlines.bodies, inputs.notes[0]) == (["L4"], "Read from the folder: a.seg.nrrd.")
     write_segments(folder / "b.seg.nrrd", {"L5": outlines.mask("L5")}, scan.grid)
     with pytest.raises(InputError, match="several files that could be the segmentation"):

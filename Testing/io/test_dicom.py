@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.exam import Series
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.dicom.frames import Header
-from SpineCADLib.io.dicom.weighting import Weighting, weighting
+from SpineCADLib.io.dicom.weighting import weighting
 from Testing.io.dicom_files import T1, T2, TRACES, axial_series, decoys, encoded, enhanced, export, series, zipped
 from Testing.io.image_files import cut_short, restacked, turned
 from Testing.io.spines import assert_same_scan, block_scan, sagittal_grid
@@ -34,8 +35,8 @@ def hospital_export(scan, t1, tmp_path_factory):
 @pytest.mark.parametrize("pack", [lambda folder: folder, zipped])
 def test_t1_and_t2_are_chosen_and_stated(read, scan, t1, hospital_export, pack):
     inputs = read(pack(hospital_export))
-    assert_same_scan(inputs.study.t2, scan)
-    assert_same_scan(inputs.study.t1, t1)
+    assert_same_scan(inputs.exam.t2, scan)
+    assert_same_scan(inputs.exam.t1, t1)
     assert inputs.case == "study"
     assert inputs.notes[:2] == (
         "T1 is DICOM series 3 (sagittal, T1, 5 slices).",
@@ -47,7 +48,7 @@ def test_t1_and_t2_are_chosen_and_stated(read, scan, t1, hospital_export, pack):
 @pytest.mark.parametrize("wanted", ["23", 23, "1.2.826.1.23", "t2w spair SAG", "spair"])
 def test_the_series_option_overrides_the_choice(read, hospital_export, wanted):
     inputs = read(hospital_export, series=wanted)
-    assert inputs.study.t1 is None
+    assert inputs.exam.t1 is None
     assert inputs.notes[0] == "T2 is DICOM series 23 (sagittal, fat-suppressed T2, 5 slices)."
     assert "meant for plain T1 and T2" in inputs.notes[1]
 
@@ -61,8 +62,8 @@ def test_series_that_cannot_be_used(read, hospital_export):
 
 def test_a_folder_as_t1_or_t2(read, scan, t1, hospital_export, tmp_path):
     inputs = read(t1=hospital_export, t2=export(tmp_path, of(scan, 1)))
-    assert_same_scan(inputs.study.t1, t1)
-    assert_same_scan(inputs.study.t2, scan)
+    assert_same_scan(inputs.exam.t1, t1)
+    assert_same_scan(inputs.exam.t2, scan)
     assert_same_scan(read(tmp_path).study.unsorted, scan)
 
 
@@ -75,7 +76,7 @@ def test_a_folder_as_t1_or_t2(read, scan, t1, hospital_export, tmp_path):
     encoding=st.sampled_from(["explicit", "implicit", "deflated"]),
 )
 def test_no_way_of_storing_changes_the_scan(read, scan, tmp_path_factory, order, flips, degrees, multi_frame, encoding):
-    oblique = Scan.from_array(scan.voxels, turned(scan.grid, degrees))
+    oblique = Series.from_array(scan.voxels, turned(scan.grid, degrees))
     slices = series(*restacked(oblique.voxels, oblique.grid, order, flips), 4, **T2)
     datasets = [enhanced(slices[2:] + slices[:2])] if multi_frame else slices
     folder = export(tmp_path_factory.mktemp("dicom"), (encoded(dataset, encoding) for dataset in datasets))
@@ -136,21 +137,21 @@ def test_other_stacks_and_echoes_in_one_series(read, scan, t1, tmp_path):
     higher = sagittal_grid(scan.grid.shape, origin=(12, -40, 400))
     others = [*of(t1, 2, **T2 | {"EchoTime": 15}), *axial_series(2), *series(t1.voxels, higher, 2, **T2)]
     inputs = read(export(tmp_path, [*of(scan, 2, **T2), *others]))
-    assert_same_scan(inputs.study.t2, scan)
-    assert inputs.study.t1 is None
+    assert_same_scan(inputs.exam.t2, scan)
+    assert inputs.exam.t1 is None
 
 
 def test_a_repeat_is_not_mixed_in_and_copies_do_not_count(read, scan, t1, tmp_path):
     first, second = of(scan, 2, **T2, AcquisitionNumber=1), of(t1, 2, **T2, AcquisitionNumber=2)
     inputs = read(export(tmp_path, [*first, *second, *copy.deepcopy(first[:3])]))
-    assert_same_scan(inputs.study.t2, scan)
+    assert_same_scan(inputs.exam.t2, scan)
 
 
 @pytest.mark.parametrize("flips", [(), (2,)])
 def test_a_missing_slice_is_left_blank_and_reported(read, scan, tmp_path, flips):
     slices = series(*restacked(scan.voxels, scan.grid, (0, 1, 2), flips), 2, **T2)
     inputs = read(export(tmp_path, slices[:1] + slices[2:]))
-    found = inputs.study.t2
+    found = inputs.exam.t2
     assert found.grid.matches(scan.grid)
     assert found.missing_slices == (1,)
     assert not found.voxels[1].any()
@@ -169,7 +170,7 @@ def test_a_thin_axial_volume_is_used(read, tmp_path):
     voxels = np.random.default_rng(0).integers(0, 99, (30, 24, 40))
     grid = sagittal_grid(voxels.shape, (1, 1, 1))
     found = read(export(tmp_path, series(*restacked(voxels, grid, (1, 2, 0), [2]), 5, **T2))).study.t2
-    assert_same_scan(found, Scan.from_array(voxels, grid))
+    assert_same_scan(found, Series.from_array(voxels, grid))
 
 
 REFUSED = {

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from SpineCADLib.core.errors import InputError, MissingPackageError
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
-from SpineCADLib.io.images.scans import read_volume, scan_from_array, write_scan
+from SpineCADLib.io.images.scans import read_volume, series_from_array, write_series
 from Testing.io.image_files import ENDINGS, cut_short, itk_image, patch_nifti, restacked, storages, turned, write_image
 from Testing.io.spines import assert_same_scan, sagittal_grid
 
@@ -21,15 +21,15 @@ FORM_CODES, SFORM = 252, 280
 
 @given(storage=storages, degrees=st.tuples(*[st.integers(-20, 20)] * 3))
 def test_no_way_of_storing_changes_the_scan(read, scan, tmp_path_factory, storage, degrees):
-    oblique = Scan.from_array(scan.voxels, turned(scan.grid, degrees))
+    oblique = Series.from_array(scan.voxels, turned(scan.grid, degrees))
     inputs = read(storage.write(tmp_path_factory.mktemp("image") / "scan", oblique.voxels, oblique.grid))
-    assert_same_scan(inputs.study.unsorted, oblique, storage.gain)
+    assert_same_scan(inputs.exam.unsorted, oblique, storage.gain)
     assert (inputs.case, inputs.notes) == ("scan", ())
 
 
 @given(storage=storages, degrees=st.tuples(*[st.sampled_from([0, 7, -15])] * 3))
 def test_nifti_with_only_a_qform(read, scan, tmp_path_factory, storage, degrees):
-    oblique = Scan.from_array(scan.voxels, turned(scan.grid, degrees))
+    oblique = Series.from_array(scan.voxels, turned(scan.grid, degrees))
     path = tmp_path_factory.mktemp("image") / "scan.nii"
     write_image(path, *restacked(oblique.voxels, oblique.grid, storage.order, storage.flips))
     patch_nifti(path, FORM_CODES, "2h", 1, 0)
@@ -102,7 +102,7 @@ def test_a_pair_needs_all_of_its_img(read, scan, tmp_path):
 
 def test_writing_again_under_any_name_gives_the_same_bytes(scan, tmp_path):
     for name in ("first.nrrd", "腰椎.nrrd"):
-        write_scan(scan, tmp_path / name)
+        write_series(scan, tmp_path / name)
     assert (tmp_path / "first.nrrd").read_bytes() == (tmp_path / "腰椎.nrrd").read_bytes()
 
 
@@ -158,7 +158,7 @@ def test_names_in_any_script(read, scan, tmp_path, ending):
     plain = write_image(tmp_path / f"scan{ending.lower()}", scan.voxels, scan.grid)
     (tmp_path / "Müller 腰椎").mkdir()
     inputs = read(t2=plain.rename(tmp_path / "Müller 腰椎" / f"грыжа 1.5T{ending}"))
-    assert_same_scan(inputs.study.t2, scan)
+    assert_same_scan(inputs.exam.t2, scan)
     assert inputs.case == "грыжа 1.5T"
 
 
@@ -224,20 +224,20 @@ def test_text_under_any_ending_is_refused(read, tmp_path, capfd, ending):
 def test_thick_slices_in_another_plane_are_refused(spacing, shape, plane):
     voxels = np.random.default_rng(0).integers(0, 99, shape)
     with pytest.raises(InputError, match=f"has {plane} slices"):
-        scan_from_array(*restacked(voxels, sagittal_grid(shape, spacing), (1, 2, 0)), "scan")
+        series_from_array(*restacked(voxels, sagittal_grid(shape, spacing), (1, 2, 0)), "scan")
 
 
 def test_a_thin_axial_volume_is_cut_sagittally():
     voxels = np.random.default_rng(0).integers(0, 99, (40, 50, 60))
     stored = restacked(voxels, sagittal_grid(voxels.shape, (0.7, 1.5, 0.7)), (1, 2, 0), [0])
-    assert np.array_equal(scan_from_array(*stored, "scan").voxels, voxels)
+    assert np.array_equal(series_from_array(*stored, "scan").voxels, voxels)
 
 
 def test_ct_is_refused(outlines):
     hounsfield = np.where(outlines.labels > 0, 300, 40) + np.random.default_rng(0).normal(0, 20, outlines.grid.shape)
     hounsfield[..., 50:], hounsfield[..., 58:] = -100, -1000
     with pytest.raises(InputError, match="is a CT scan"):
-        scan_from_array(hounsfield.astype(np.int16), outlines.grid, "scan")
+        series_from_array(hounsfield.astype(np.int16), outlines.grid, "scan")
 
 
 def test_no_rescaling_makes_real_mri_look_like_ct(read, data):
@@ -248,7 +248,7 @@ def test_no_rescaling_makes_real_mri_look_like_ct(read, data):
         values = scan.voxels.astype(np.float32)
         scored = (values - values.mean()) / values.std()
         for rescaled in (scored, scored * 1000, values * 4 - 1024, values * 16 - 1024, values * 257 - 32768):
-            assert scan_from_array(rescaled, scan.grid, path).grid.matches(scan.grid)
+            assert series_from_array(rescaled, scan.grid, path).grid.matches(scan.grid)
 
 
 @pytest.mark.parametrize(
@@ -257,7 +257,7 @@ def test_no_rescaling_makes_real_mri_look_like_ct(read, data):
 )
 def test_what_cannot_be_a_scan(voxels, spacing, cause):
     with pytest.raises(InputError, match=cause):
-        scan_from_array(voxels, sagittal_grid(voxels.shape, spacing), "scan")
+        series_from_array(voxels, sagittal_grid(voxels.shape, spacing), "scan")
 
 
 @pytest.mark.parametrize(
@@ -299,7 +299,7 @@ def test_a_2d_file_is_a_picture_with_its_own_pixel_size(read, scan, tmp_path, en
 @given(storage=storages)
 def test_a_written_scan_reads_back_in_itk(scan, tmp_path_factory, storage):
     voxels, grid = restacked(scan.voxels.astype(storage.dtype), scan.grid, storage.order, storage.flips)
-    write_scan(Scan.from_array(voxels, grid), path := tmp_path_factory.mktemp("out") / "scan.nrrd")
+    write_series(Series.from_array(voxels, grid), path := tmp_path_factory.mktemp("out") / "scan.nrrd")
     image = sitk.ReadImage(str(path))
     assert np.array_equal(sitk.GetArrayFromImage(image), voxels)
     assert np.allclose(image.TransformIndexToPhysicalPoint([1, 2, 3]), grid.to_patient([3, 2, 1]))

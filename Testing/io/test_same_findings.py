@@ -33,7 +33,7 @@ def clean(request, data):
 
 
 def scans_of(findings):
-    return {field: scan for field in ("t1", "t2") if (scan := getattr(findings.inputs.study, field))}
+    return {field: scan for field in ("t1", "t2") if (scan := getattr(findings.inputs.exam, field))}
 
 
 def assert_same_findings(found, expected):
@@ -111,7 +111,7 @@ def test_label_maps(outlined, tmp_path_factory, storage, numbers):
 def test_a_picture_with_a_binary_mask_gives_classes_and_no_mm(outlined, tmp_path):
     _, expected = outlined
     bodies = label_map(expected.inputs.outlines, dict.fromkeys(anatomy.LUMBAR_BODIES, 255))
-    Image.fromarray(expected.inputs.study.t1.voxels[0]).convert("RGB").save(tmp_path / "t1.tif")
+    Image.fromarray(expected.inputs.exam.t1.voxels[0]).convert("RGB").save(tmp_path / "t1.tif")
     Image.fromarray(bodies[0]).save(tmp_path / "mask.tif")
     found = SpineCADLib.analyze(t1=tmp_path / "t1.tif", segmentation=tmp_path / "mask.tif")
 
@@ -124,7 +124,7 @@ def test_a_picture_with_a_binary_mask_gives_classes_and_no_mm(outlined, tmp_path
 
 @pytest.mark.parametrize("command", ["analyze", "batch"])
 def test_no_output_names_the_patient(tmp_path, command):
-    study, named = phantom.generate_study(slices=3), {"StudyDescription": "Zebedee", "ProtocolName": "Quillfeather"}
+    study, named = phantom.generate_exam(slices=3), {"StudyDescription": "Zebedee", "ProtocolName": "Quillfeather"}
     datasets = series(study.t2.voxels, study.t2.grid, 2, **T2, **named) + series(
         study.t1.voxels, study.t1.grid, 3, **T1
     )

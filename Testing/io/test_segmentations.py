@@ -6,7 +6,7 @@ from PIL import Image
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.io.masks.segmentations import write_segmentation
+from SpineCADLib.io.masks.seg_nrrd import write_segmentation
 from SpineCADLib.io.masks.segments import segment_name, terminology_entry
 from SpineCADLib.localize.lone_bodies import with_levels
 from Testing.io.image_files import restacked, storages, write_image, write_segments
@@ -150,7 +150,7 @@ def test_a_picture_and_its_mask(read, scan, outlines, tmp_path, file, mode, tone
     for image in (save_picture(tmp_path / "t1.tif", scan.voxels[0], "RGB"), tmp_path / "t1.nrrd"):
         write_image(tmp_path / "t1.nrrd", scan.voxels[:1], sagittal_grid((1, 150, 64)))
         inputs = read(t1=image, segmentation=mask)
-        assert inputs.outlines.grid.matches(inputs.study.t1.grid)
+        assert inputs.outlines.grid.matches(inputs.exam.t1.grid)
         assert inputs.outlines.grid.sized == (image.suffix == ".nrrd")
         assert np.array_equal(inputs.outlines.mask("vertebrae", 0), bodies)
 
@@ -169,7 +169,7 @@ def test_a_mask_drawn_on_a_picture_in_slicer(read, scan, outlines, tmp_path):
 def test_a_mask_in_patient_space_beside_a_picture(read, scan, outlines, tmp_path):
     mask = write_segments(tmp_path / "a.seg.nrrd", {"L2": outlines.mask("L2")[:1]}, sagittal_grid((1, 150, 64)))
     inputs = read(t1=save_picture(tmp_path / "t1.png", scan.voxels[0]), segmentation=mask)
-    assert np.array_equal(inputs.outlines.on(inputs.study.t1.grid).mask("L2", 0), outlines.mask("L2", 0))
+    assert np.array_equal(inputs.outlines.on(inputs.exam.t1.grid).mask("L2", 0), outlines.mask("L2", 0))
 
 
 def test_a_picture_mask_has_no_place_in_a_stack(read, scan, outlines, tmp_path):

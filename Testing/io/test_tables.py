@@ -7,7 +7,7 @@ import pytest
 
 from SpineCADLib.core.case import Case
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.io.cases import read_cohort
+from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.io.tables.labels import read_labels
 
 

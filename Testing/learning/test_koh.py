@@ -8,8 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import NotAssessableError
-from SpineCADLib.core.spine import Views
-from SpineCADLib.io.cases import read_case, read_cohort
+from SpineCADLib.core.spine import Spines
+from SpineCADLib.io.cases import read_case
+from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.learning.model_file import load_model
 from SpineCADLib.localize.spines import locate
 from Testing.known_spine import SOUND, known_spine
@@ -22,7 +23,8 @@ KOH = load_model("koh")
 @pytest.mark.parametrize("disc", anatomy.LUMBAR_DISCS)
 def test_with_no_image_a_large_herniation_is_found_at_each_level_and_a_flat_disc_is_normal(disc, form):
     flat, herniated = (
-        KOH.predict(Views(form(locate(known_spine(**{disc[:2]: {"reach": reach}})).primary)), disc) for reach in (0, 10)
+        KOH.predict(Spines(form(locate(known_spine(**{disc[:2]: {"reach": reach}})).primary)), disc)
+        for reach in (0, 10)
     )
     assert (flat.label, herniated.label) == ("normal", "herniation")
     assert sum(flat.probabilities.values()) == pytest.approx(1)
@@ -30,7 +32,7 @@ def test_with_no_image_a_large_herniation_is_found_at_each_level_and_a_flat_disc
 
 def test_bodies_with_no_image_never_read_as_normal():
     with pytest.raises(NotAssessableError, match="back edge is not outlined"):
-        KOH.predict(Views(as_bodies(locate(known_spine()).primary)), "L4-L5")
+        KOH.predict(Spines(as_bodies(locate(known_spine()).primary)), "L4-L5")
 
 
 def test_the_lowest_disc_of_a_sixth_lumbar_vertebra_is_judged():
@@ -50,7 +52,7 @@ def test_every_kind_of_input_finds_real_herniations(data):
             spines = [form(getattr(views, sequence)) for views in located]
             shares = np.array(
                 [
-                    KOH.predict(Views(spine, **{sequence: spine}), disc).probabilities["herniation"]
+                    KOH.predict(Spines(spine, **{sequence: spine}), disc).probabilities["herniation"]
                     for case, spine in zip(cases, spines, strict=True)
                     for disc in graded["sudirman", case.name]
                 ]

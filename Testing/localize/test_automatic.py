@@ -7,7 +7,7 @@ from scipy import ndimage
 import SpineCADLib
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.localize.spines import locate
@@ -22,7 +22,7 @@ def held_out(data):
 
 
 def with_voxels(scan, voxels):
-    return Inputs("", Study(t2=Scan.from_array(voxels, sagittal_grid(voxels.shape, scan.grid.spacing[1]))))
+    return Inputs("", Study(t2=Series.from_array(voxels, sagittal_grid(voxels.shape, scan.grid.spacing[1]))))
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
@@ -66,7 +66,7 @@ def test_pictures_of_no_spine_are_refused(kind):
         "tiny": noise[:1, :3, :3],
     }[kind]
     with pytest.raises(InputError, match="No lumbar spine"):
-        locate(Inputs("", Study(t2=Scan.from_array(voxels, sagittal_grid(voxels.shape, 1)))))
+        locate(Inputs("", Study(t2=Series.from_array(voxels, sagittal_grid(voxels.shape, 1)))))
 
 
 @pytest.mark.parametrize("name", ["example_mr_sm.nii.gz", "sub-mri_label-6_T2w.nii.gz"])
@@ -136,7 +136,7 @@ def test_a_blank_midline_slice_is_stepped_over(data):
     case = held_out_cases("volumes")[0]
     before, findings = judged(replace(case, outlines=None))
     voxels = case.study.t2.voxels.copy()
-    voxels[findings.views.primary.slice_of("L3")] = 0
+    voxels[findings.spines.primary.slice_of("L3")] = 0
     for outlines in (None, case.outlines):
         after, _ = judged(Inputs("", Study(t2=replace(case.study.t2, voxels=voxels)), outlines))
         assert all(after[level].status == "ok" for level in (*anatomy.LUMBAR_BODIES, *anatomy.LUMBAR_DISCS))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.outlines import Outlines
 from Testing.known_spine import SOUND, Body, edited, judged, known_spine, sagittal_grid
 
@@ -49,7 +49,7 @@ def test_a_body_cut_off_by_the_view(image):
     top = sum(rows_of(inputs.outlines.labels, inputs.outlines.names.index("L1") + 1)) // 2
     labels = inputs.outlines.labels[:, top:]
     grid = sagittal_grid(labels.shape, 0.5)
-    study = Study(t1=Scan.from_array(inputs.study.t1.voxels[:, top:], grid)) if image else Study()
+    study = Study(t1=Series.from_array(inputs.exam.t1.voxels[:, top:], grid)) if image else Study()
     rows, _ = judged(
         replace(inputs, study=study, outlines=Outlines(labels, grid, inputs.outlines.names)), complete=False
     )
@@ -119,7 +119,7 @@ def test_one_body_under_two_names_is_not_two_fractures():
 
 def test_a_drawn_image_with_a_flat_background_has_no_cut_off_body():
     inputs = known_spine(image=True)
-    flat = Scan.from_array(inputs.study.t1.voxels * (inputs.outlines.labels > 0), inputs.outlines.grid)
+    flat = Series.from_array(inputs.exam.t1.voxels * (inputs.outlines.labels > 0), inputs.outlines.grid)
     assert judged(replace(inputs, study=Study(t1=flat)), complete=False)[0]["L1"].status == "ok"
 
 

@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from SpineCADLib.core.exam import Scan, Study
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.localize.alignment import lines_up
 from SpineCADLib.localize.identity import is_same_spine
 from SpineCADLib.localize.spines import locate
-from SpineCADLib.phantom import generate_study
 from Testing.known_spine import sagittal_grid
 
 PATIENTS = ("0019", "0026", "0091")
@@ -26,11 +25,11 @@ def read(path):
 
 
 def redrawn(spine, voxels, zoom=1.0):
-    return outlined(Scan.from_array(voxels, sagittal_grid(voxels.shape, spine.grid.spacing[1] / zoom)))
+    return outlined(Series.from_array(voxels, sagittal_grid(voxels.shape, spine.grid.spacing[1] / zoom)))
 
 
 def moved(spine):
-    turned = ndimage.rotate(spine.scan.voxels, 8, (1, 2), reshape=False, order=1)
+    turned = ndimage.rotate(spine.series.voxels, 8, (1, 2), reshape=False, order=1)
     return redrawn(spine, ndimage.zoom(turned[:, 20:, 10:], (1, 1.3, 1.3), order=1), zoom=1.2)
 
 
@@ -38,7 +37,7 @@ def collapsed(spine):
     """L3 loses 8 mm from its middle, and all that is above it sinks."""
     middle = spine.points("L3").mean(axis=0)[0]
     rows = np.arange(spine.grid.shape[1]) * spine.grid.spacing[1]
-    return redrawn(spine, spine.scan.voxels[:, np.abs(rows - middle) > 4])
+    return redrawn(spine, spine.series.voxels[:, np.abs(rows - middle) > 4])
 
 
 def miscounted(spine):
@@ -64,8 +63,8 @@ def test_the_phantom_is_itself(phantom, change):
 
 def test_the_same_outlines_on_another_image_are_not_enough(phantom):
     t1, t2 = phantom
-    for voxels in (t1.scan.voxels[:, ::-1], np.zeros_like(t1.scan.voxels)):
-        assert not is_same_spine(t2, replace(t1, scan=replace(t1.scan, voxels=voxels)))
+    for voxels in (t1.series.voxels[:, ::-1], np.zeros_like(t1.series.voxels)):
+        assert not is_same_spine(t2, replace(t1, scan=replace(t1.series, voxels=voxels)))
 
 
 def test_two_bodies_are_too_few_to_tell(phantom):
@@ -97,5 +96,5 @@ def test_a_stranger_who_lies_in_the_same_place_does_not_line_up(data, patient, s
         read(data / f"sudirman/images/{name}.nrrd") for name in (f"{patient}_t2", f"{patient}_t1", f"{stranger}_t1")
     )
     centres = [(0, t2.points(body).mean(axis=0)) for body in t2.bodies[-6:]]
-    assert lines_up(t2.scan, own.scan, centres)
-    assert not lines_up(t2.scan, theirs.scan, centres)
+    assert lines_up(t2.series, own.series, centres)
+    assert not lines_up(t2.series, theirs.scan, centres)

@@ -8,7 +8,7 @@ import pytest
 from PyQt5 import QtTest
 
 from SpineCADLib import cli
-from SpineCADLib.io.cases import read_cohort
+from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.io.tables.labels import read_labels
 from SpineCADLib.report.result import read_result
 from Testing.host.user import load_volume

@@ -11,8 +11,8 @@ import vtk
 from PIL import Image
 
 from SpineCADLib import InputError, analyze, cli, phantom
-from SpineCADLib.io.cases import read_cohort
 from SpineCADLib.io.masks.segmentations import read_segmentation
+from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.report.result import read_result
 from SpineCADLib.scene import HOME
 from SpineCADLib.scene.choices import Choices
@@ -102,7 +102,7 @@ def test_a_label_map_that_was_changed_in_the_scene_is_not_read_from_its_file(use
 
 
 def test_oblique_dicom_series_that_slicer_has_loaded(user, tmp_path):
-    scans, images = phantom.generate_study(slices=3), {}
+    scans, images = phantom.generate_exam(slices=3), {}
     for number, (kind, fields) in enumerate((("t2", T2), ("t1", T1)), 1):
         scan = getattr(scans, kind)
         export(tmp_path / "study" / kind, series(scan.voxels, turned(scan.grid, (3, 2, 4)), number, **fields))
@@ -241,7 +241,7 @@ def test_slices_of_several_patients_that_slicer_has_stacked_are_refused(user, st
 
 
 def test_a_hospitals_dicom_export_opens_by_the_commands_own_reader(user, tmp_path):
-    scans = phantom.generate_study(slices=5)
+    scans = phantom.generate_exam(slices=5)
     t2, t1 = series(scans.t2.voxels, scans.t2.grid, 2, **T2), series(scans.t1.voxels, scans.t1.grid, 3, **T1)
     folder = export(tmp_path / "study", [t2[0], *t2[2:], *t1, *decoys(scans.t2)])  # one slice is missing
     expected = analyze(folder)

@@ -9,21 +9,21 @@ from pathlib import Path
 import pytest
 
 from SpineCADLib.core.inputs import Inputs
-from SpineCADLib.io.images.scans import write_scan
-from SpineCADLib.phantom import NOTE, generate_study
+from SpineCADLib.io.images.scans import write_series
+from SpineCADLib.phantom import NOTE, generate_exam
 from SpineCADLib.pipeline import analyze_inputs
 
 
 @cache
 def phantom_findings(slices=1):
-    return analyze_inputs(Inputs("phantom", generate_study(slices), notes=(NOTE,)))
+    return analyze_inputs(Inputs("phantom", generate_exam(slices), notes=(NOTE,)))
 
 
 def write_phantom(folder):
     """One slice each, as `t1.nrrd` and `t2.nrrd`."""
-    study = phantom_findings().inputs.study
-    write_scan(study.t1, folder / "t1.nrrd")
-    write_scan(study.t2, folder / "t2.nrrd")
+    study = phantom_findings().inputs.exam
+    write_series(study.t1, folder / "t1.nrrd")
+    write_series(study.t2, folder / "t2.nrrd")
 
 
 def read_rows(path):

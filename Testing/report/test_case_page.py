@@ -4,14 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from SpineCADLib.core.exam import Scan, Study
-from SpineCADLib.core.findings import DiscRow
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.phantom import NOTE
 from SpineCADLib.pipeline import analyze_inputs
 from SpineCADLib.report import tables
 from SpineCADLib.report.case_page import write_report
-from SpineCADLib.report.figures import MARKER_COLOURS
 from Testing.report.browser import chromium, evaluate
 from Testing.report.samples import phantom_findings
 
@@ -68,9 +66,9 @@ def test_outlines_with_no_image(page):
 
 
 def test_no_pixel_size_gives_no_length(page):
-    scan = phantom_findings().views.t1.scan
+    scan = phantom_findings().views.t1.series
     grid = replace(scan.grid, affine=scan.grid.affine / [*scan.grid.spacing, 1], sized=False)
-    text = page(analyze_inputs(Inputs("picture", Study(t1=Scan(scan.voxels, grid, grid)))))
+    text = page(analyze_inputs(Inputs("picture", Study(t1=Series(scan.voxels, grid, grid)))))
     assert "<image" in text
     assert not re.search(r"\d mm\b|mm: \d", text)
 

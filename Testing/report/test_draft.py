@@ -2,7 +2,7 @@ from typing import get_args
 
 import pytest
 
-from SpineCADLib.core.findings import DiscRow, Marrow, VertebraRow
+from SpineCADLib.findings.marrow_signs import Marrow
 from SpineCADLib.report import draft
 
 

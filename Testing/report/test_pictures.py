@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.core.spine import Spine
@@ -23,7 +23,7 @@ def spine():
         masks[body][index, top : top + 30, 80:160] = True
         landmarks[body] = GRID.to_patient([(index, top + 29 * (n % 2), 80 + 79 * (n // 6)) for n in range(12)])
     voxels = np.int16(1000) * np.any(list(masks.values()), axis=0)
-    return Spine(Scan(voxels, GRID, GRID), Outlines.from_masks(masks, GRID), landmarks)
+    return Spine(Series(voxels, GRID, GRID), Outlines.from_masks(masks, GRID), landmarks)
 
 
 def test_midline_passes_through_each_levels_own_slice(spine):
@@ -44,7 +44,7 @@ def test_image_lies_under_its_outline(spine):
 
 
 def test_blank_scan_with_no_level_and_a_close_up_past_the_edge(spine):
-    blank = replace(spine, scan=Scan(np.zeros(GRID.shape), GRID, GRID), landmarks={})
+    blank = replace(spine, scan=Series(np.zeros(GRID.shape), GRID, GRID), landmarks={})
     whole = Picture.midline(blank)
     assert whole.size.tolist() == [200, 150]
     assert whole.close_up(np.array([900.0, -900]), 0).image(50).getextrema() == (0, 0)

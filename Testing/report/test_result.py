@@ -6,7 +6,9 @@ import pytest
 
 from SpineCADLib.core.case import Case
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.report.result import Origin, Result, from_json, read_result, to_json
+from SpineCADLib.core.exam import Origin
+from SpineCADLib.core.result import Result
+from SpineCADLib.report.result import from_json, read_result, to_json
 from Testing.report.samples import phantom_findings
 
 FORMAT_1 = Path(__file__).with_name("result_format_1.json")
@@ -21,7 +23,7 @@ def test_everything_reads_back_at_full_precision(tmp_path, from_files):
     assert result.origin == origin
     for name in ("case", "discs", "vertebrae", "lordosis_deg", "vbq", "notes", "models"):
         assert getattr(result, name) == getattr(findings, name)
-    np.testing.assert_equal(result.landmarks, dict(findings.views.primary.landmarks))
+    np.testing.assert_equal(result.landmarks, dict(findings.spines.primary.landmarks))
     np.testing.assert_equal(list(map(vars, result.markers)), list(map(vars, findings.markers)))
 
 

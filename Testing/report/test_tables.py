@@ -5,7 +5,6 @@ from typing import get_args
 
 import pytest
 
-from SpineCADLib.core.findings import DiscClass, DiscRow, VcfClass, VertebraRow
 from SpineCADLib.report import tables
 from SpineCADLib.report.spreadsheet import write_csv
 

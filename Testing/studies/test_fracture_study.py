@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import SpineCADLib
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.io.masks.segmentations import write_segmentation
+from SpineCADLib.io.masks.seg_nrrd import write_segmentation
 from SpineCADLib.studies.feature_statistics import feature_statistics
 from Testing.io.dicom_files import TRACES
 from Testing.learning.synthetic import fracture_table

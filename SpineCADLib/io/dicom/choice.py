@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.dicom.stacks import Stack
-from SpineCADLib.io.dicom.weighting import Weighting, description
+from SpineCADLib.io.dicom.weighting import description
 from SpineCADLib.io.files import words
 
 _ROLES = {

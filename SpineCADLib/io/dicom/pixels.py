@@ -32,7 +32,9 @@ def read_voxels(stack: Stack, grid: Grid, slots: list[int]) -> NDArray[Any]:
         by_file[frame.source].append((slot, frame))
     planes, ceiling = {}, 0.0
     for source, frames in by_file.items():
-        stored = _decode(source, frames[0][1].shape, max(frame.index for _, frame in frames))
+        stored = _decode(
+            f"A file of DICOM {stack}", source, frames[0][1].shape, max(frame.index for _, frame in frames)
+        )
         for slot, frame in frames:
             slope, intercept = frame.header.number("RescaleSlope") or 1.0, frame.header.number("RescaleIntercept")
             plane = stored[frame.index]
@@ -54,9 +56,8 @@ def _inverted(voxels: NDArray[Any], ceiling: float) -> NDArray[Any]:
     return np.float32(ceiling if 0 <= ceiling - high < 0.05 * (high - low) else high) - voxels.astype(np.float32)
 
 
-def _decode(source: Source, shape: tuple[int, int], last_frame: int) -> NDArray[Any]:
+def _decode(name: str, source: Source, shape: tuple[int, int], last_frame: int) -> NDArray[Any]:
     """(frame, row, column) of one file, as stored."""
-    name = f"The DICOM file {source.name}"
     if source.size > MAX_BYTES:
         raise InputError(f"{name} is too large: the limit is {MAX_BYTES // 2**30} GB.")
     try:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Grid
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.dicom.frames import Frame, Header
-from SpineCADLib.io.dicom.weighting import Weighting, weighting
+from SpineCADLib.io.dicom.weighting import weighting
 from SpineCADLib.io.images.scans import THIN_SLICE_MM
 from SpineCADLib.io.images.volume import LONE_SLICE_MM
 

@@ -1,23 +1,10 @@
 """What a series shows, from its timing first and its description second."""
 
 import re
-from enum import StrEnum
 
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.dicom.frames import Header
 from SpineCADLib.io.files import words
-
-
-class Weighting(StrEnum):
-    T1 = "T1"
-    T2 = "T2"
-    UNSTATED = "weighting not stated"
-    LOCALISER = "localiser"
-    STIR = "STIR"
-    SUPPRESSED_T1 = "fat-suppressed T1"
-    SUPPRESSED_T2 = "fat-suppressed T2"
-    ENHANCED_T1 = "T1 with contrast"
-    OTHER = "neither T1 nor T2"
-
 
 _LOCALISER = re.compile(r"\b(loc|locali[sz]er|localizador|survey|topo|plane loc)\b|scout|\b3 ?pl")
 _STIR = re.compile(r"stir|\btirm\b")

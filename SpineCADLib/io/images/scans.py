@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Scan
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
+from SpineCADLib.core.roles import Role, Weighting
 from SpineCADLib.io import files
 from SpineCADLib.io.images.nrrd_writer import write_nrrd
 from SpineCADLib.io.images.volume import Volume, check_size, checked_grid, picture_grid
@@ -47,7 +48,7 @@ def is_mask(volume: Volume) -> bool:
     return bool(0 < np.count_nonzero(sample) < sample.size / 2 and len(np.unique(sample)) <= _MOST_MASK_VALUES)
 
 
-def write_scan(scan: Scan, path: Path) -> None:
+def write_series(scan: Series, path: Path) -> None:
     write_nrrd(scan.voxels, scan.stored_grid, path, {})
 
 
@@ -56,7 +57,9 @@ def grid_with_pixel_size(volume: Volume, pixel_size: float | None) -> Grid:
     return picture_grid(*volume.grid.shape[1:], pixel_size) if volume.is_picture and pixel_size else volume.grid
 
 
-def scan_from_volume(volume: Volume, name: object, pixel_size: float | None = None) -> Scan:
+def series_from_volume(
+    volume: Volume, name: object, pixel_size: float | None = None, role: Role | None = None
+) -> Series:
     voxels = volume.channels[0]
     if len(volume.channels) > 1:
         colours = volume.channels[:3]
@@ -64,16 +67,16 @@ def scan_from_volume(volume: Volume, name: object, pixel_size: float | None = No
             if len(colours) < 3 or not volume.is_picture:
                 raise InputError(f"{name} holds {len(volume.channels)} volumes or colours. Save the one to analyse.")
             voxels = colours.mean(axis=0, dtype=np.float32)
-    return scan_from_array(voxels, grid_with_pixel_size(volume, pixel_size), name)
+    return series_from_array(voxels, grid_with_pixel_size(volume, pixel_size), name, role)
 
 
-def scan_from_array(voxels: NDArray[Any], grid: Grid, name: object) -> Scan:
+def series_from_array(voxels: NDArray[Any], grid: Grid, name: object, role: Role | None = None) -> Series:
     """Check (k, j, i) voxels and turn them sagittal. `name` is what messages call them."""
     check_size(name, voxels.shape, voxels.itemsize)
     checked_grid(name, grid.shape, grid.affine)
     if voxels.dtype.kind == "f" and not (finite := np.isfinite(voxels)).all():
         voxels = np.where(finite, voxels, voxels[finite].min() if finite.any() else 0)
-    scan = Scan.from_array(voxels, grid)
+    scan = Series.from_array(voxels, grid, role.weighting if role else Weighting.UNSTATED)
     if plane := unsuitable_plane(scan.grid):
         raise InputError(
             f"{name} has {plane} slices, by its header. SpineCAD needs sagittal slices, or a volume whose slices are "

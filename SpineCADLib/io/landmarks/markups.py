@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Points
 from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.io import files
 from SpineCADLib.io.landmarks.points import Point, PointList, landmarks_from_points, point_label
-
-__all__ = ["Point", "PointList", "landmarks_from_points", "point_label", "read_landmarks", "write_landmarks"]
 
 MAX_MEGABYTES = 10
 
@@ -49,7 +48,7 @@ def write_landmarks(landmarks: Landmarks, path: Path) -> None:
     path.write_text(json.dumps({"@schema": _SCHEMA, "markups": [markup]}), encoding="utf-8")
 
 
-def read_landmarks(paths: Iterable[Path]) -> tuple[dict[str, Points], list[str]]:
+def read_landmarks(paths: Iterable[Path]) -> tuple[dict[str, Points], list[Concern]]:
     """The landmarks of all the files together, and notes on them."""
     paths = list(dict.fromkeys(paths))
     landmarks, notes = landmarks_from_points([points for path in paths for points in _read_lists(path)])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern, note
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Points
 from SpineCADLib.core.landmarks import BODY_POINTS, ROI_POINTS, disc_list, level_of, roi_list
@@ -37,7 +38,7 @@ def point_label(list_name: str, index: int) -> str:
     return f"{list_name} #{index + 1}"
 
 
-def landmarks_from_points(lists: Iterable[PointList]) -> tuple[dict[str, Points], list[str]]:
+def landmarks_from_points(lists: Iterable[PointList]) -> tuple[dict[str, Points], list[Concern]]:
     """Koh's lists in Koh's order, and notes on the points that were left out or are missing.
 
     An unplaced point of a body or an ROI is a row of NaN. A list with no placed point is left out.
@@ -61,7 +62,7 @@ def landmarks_from_points(lists: Iterable[PointList]) -> tuple[dict[str, Points]
     for name, points in landmarks.items():
         if missing := ", ".join(str(index + 1) for index in np.flatnonzero(np.isnan(points[:, 0]))):
             notes.append(f"Landmarks of {name}: point {missing} is not placed.")
-    return in_koh_order(landmarks), notes
+    return in_koh_order(landmarks), [note("landmarks_read", sentence) for sentence in notes]
 
 
 def _list_name(text: str) -> str | None:

@@ -1,14 +1,15 @@
 """The header of Slicer's `.seg.nrrd`, and writing such a file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.io.images.nrrd_writer import write_nrrd
-from SpineCADLib.io.masks.segments import Segment, terminology_entry
+from SpineCADLib.io.masks.segments import CONCERNS_TAG, Segment, concerns_tag, terminology_entry
 
 OFFSET_FIELD = "Segmentation_ReferenceImageExtentOffset"
 
@@ -19,14 +20,17 @@ def segments_in(header: Mapping[str, str]) -> list[Segment]:
     segments = []
     for number in numbers:
         field = {key: header.get(f"Segment{number}_{key}", "") for key in ("Name", "Tags", "LabelValue", "Layer")}
-        entry = re.search(r"TerminologyEntry:([^|]*)", field["Tags"])
+        tags = dict(re.findall(r"([^|:]+):([^|]*)", field["Tags"]))
+        entry, concerns = tags.get("TerminologyEntry", ""), tags.get(CONCERNS_TAG, "")
         name = field["Name"].encode(errors="replace").decode()
         layer = field["Layer"] or (0 if field["LabelValue"] else number)
-        segments.append(Segment(name, entry[1] if entry else "", int(field["LabelValue"] or 1), int(layer)))
+        segments.append(Segment(name, entry, int(field["LabelValue"] or 1), int(layer), concerns))
     return segments
 
 
-def write_segmentation(outlines: Outlines, stored_grid: Grid | None, path: Path) -> None:
+def write_segmentation(
+    outlines: Outlines, stored_grid: Grid | None, path: Path, concerns: Sequence[Concern] = ()
+) -> None:
     """Write one layer, in the voxel order of `stored_grid` if the outlines are those of a scan."""
     grid = stored_grid or outlines.grid
     header: dict[str, object] = {
@@ -35,6 +39,7 @@ def write_segmentation(outlines: Outlines, stored_grid: Grid | None, path: Path)
         OFFSET_FIELD: "0 0 0",
     }
     for number, name in enumerate(outlines.boxes):
+        tags = {"TerminologyEntry": terminology_entry(name), CONCERNS_TAG: concerns_tag(concerns, name)}
         fields = {
             "ID": name,
             "Name": name,
@@ -44,7 +49,7 @@ def write_segmentation(outlines: Outlines, stored_grid: Grid | None, path: Path)
             "Layer": 0,
             "LabelValue": outlines.names.index(name) + 1,
             "Extent": " ".join(f"0 {size - 1}" for size in grid.shape[::-1]),
-            "Tags": f"TerminologyEntry:{terminology_entry(name)}|",
+            "Tags": "".join(f"{key}:{value}|" for key, value in tags.items() if value),
         }
         header |= {f"Segment{number}_{key}": value for key, value in fields.items()}
     write_nrrd(outlines.labels, grid, path, header)

@@ -10,19 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.concerns import Concern, note
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Grid, to_sagittal
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.io import files
 from SpineCADLib.io.images.scans import grid_with_pixel_size, read_volume
 from SpineCADLib.io.images.volume import Volume, lies_flat
-from SpineCADLib.io.masks.seg_nrrd import OFFSET_FIELD, segments_in, write_segmentation
+from SpineCADLib.io.masks.seg_nrrd import OFFSET_FIELD, segments_in
 from SpineCADLib.io.masks.segments import Segment, merged, outlines_from_segments, segment_name
 from SpineCADLib.io.names import structure_of_file
 from SpineCADLib.localize import schemes
 from SpineCADLib.localize.lone_bodies import holds_several
-
-__all__ = ["outlines_from_volume", "read_segmentation", "segmentation_files", "write_segmentation"]
 
 _MAX_LABELS = 150
 _SPINEPS_FILE = re.compile(r"seg-(vert|spine|subreg)(?![a-z-])")
@@ -48,7 +47,7 @@ def _only_map(images: list[Path]) -> list[Path]:
 
 def read_segmentation(
     path: Path, scans: Sequence[Grid] = (), scheme: str | None = None, pixel_size: float | None = None
-) -> tuple[Outlines, list[str]]:
+) -> tuple[Outlines, list[Concern]]:
     """The outlines on their own sagittal grid, and notes. A mask that has no place of its own takes one of `scans`."""
     paths = segmentation_files(path)
     if not paths:
@@ -56,7 +55,10 @@ def read_segmentation(
     if len(paths) == 2 and _SPINEPS_FILE.search(paths[0].name):
         levels, notes = _read_file(paths[0], scans, scheme or schemes.SPINEPS.tool, pixel_size)
         parts, _ = _read_file(paths[1], scans, schemes.SPINEPS.tool, pixel_size)
-        return _bodies_only(levels, parts.on(levels.grid)), [*notes, "The bodies and the canal are from seg-spine."]
+        return _bodies_only(levels, parts.on(levels.grid)), [
+            *notes,
+            _read_as("the bodies and the canal are from seg-spine"),
+        ]
     if len(paths) == 1:
         return _read_file(paths[0], scans, scheme, pixel_size)
     outlines = None
@@ -67,25 +69,25 @@ def read_segmentation(
             outlines = merged(outlines, mask) if outlines else mask
     if not outlines:
         raise InputError(f"{path} is empty: nothing is outlined in its masks.")
-    return outlines, [f"Segmentation: {len(paths)} masks, each named by its file."]
+    return outlines, [_read_as(f"{len(paths)} masks, each named by its file")]
 
 
 def _read_file(
     path: Path, scans: Sequence[Grid], scheme: str | None, pixel_size: float | None
-) -> tuple[Outlines, list[str]]:
+) -> tuple[Outlines, list[Concern]]:
     return outlines_from_volume(read_volume(path), path, scans, scheme, pixel_size)
 
 
 def outlines_from_volume(
     volume: Volume, path: Path, scans: Sequence[Grid], scheme: str | None, pixel_size: float | None
-) -> tuple[Outlines, list[str]]:
+) -> tuple[Outlines, list[Concern]]:
     try:
         segments = segments_in(volume.header)
     except ValueError as error:
         raise files.damaged(path, "its list of segments can't be read") from error
     if volume.channels[0].size == 1 or not volume.channels.any():  # Slicer saves no segments as one voxel
         raise InputError(f"{path} is empty: nothing is outlined in it.")
-    notes: list[str] = []
+    notes: list[Concern] = []
     if segments:
         layers = [_whole_numbers(layer, path) for layer in volume.channels]
     else:
@@ -94,9 +96,13 @@ def outlines_from_volume(
     layers, grid = _place(layers, volume, path, scans, pixel_size)
     outlines, more = outlines_from_segments(layers, segments, grid, path, scheme)
     if outlines.bodies == [level := structure_of_file(path)] and holds_several(outlines, outlines.bodies[0]):
-        note = f"Segmentation: the mask holds more bodies than {level}, so their levels are counted."
-        return outlines.renamed({outlines.bodies[0]: anatomy.UNNAMED_BODIES}), [note]
+        counted = _read_as(f"the mask holds more bodies than {level}, so their levels are counted")
+        return outlines.renamed({outlines.bodies[0]: anatomy.UNNAMED_BODIES}), [counted]
     return outlines, notes + more
+
+
+def _read_as(how: str) -> Concern:
+    return note("segmentation_read", f"Segmentation: {how}.")
 
 
 def _label_map(volume: Volume, path: Path) -> NDArray[Any]:
@@ -132,15 +138,15 @@ def _whole_numbers(values: NDArray[Any], path: Path) -> NDArray[Any]:
 
 def _segments_of_map(
     labels: NDArray[Any], volume: Volume, path: Path, scheme: str | None
-) -> tuple[list[Segment], list[str]]:
+) -> tuple[list[Segment], list[Concern]]:
     values = sorted({int(value) for plane in labels for value in np.unique(plane[plane > 0])})
     if len(values) > _MAX_LABELS:
         raise InputError(f"{path} has {len(values)} different values, so it is an image and not a segmentation.")
     if not scheme and any(map(segment_name, volume.label_names.values())):
-        note = "Segmentation: the labels are named in the file's header, as TotalSegmentator does."
-        return [Segment(volume.label_names.get(value, ""), value=value) for value in values], [note]
+        named = _read_as("the labels are named in the file's header, as TotalSegmentator does")
+        return [Segment(volume.label_names.get(value, ""), value=value) for value in values], [named]
     if not scheme and len(values) == 1 and (name := structure_of_file(path)):
-        return [Segment(name, value=values[0])], [f"Segmentation: one mask, taken as {name} from the file's name."]
+        return [Segment(name, value=values[0])], [_read_as(f"one mask, taken as {name} from the file's name")]
     return [Segment(value=value) for value in values], []
 
 

@@ -1,7 +1,8 @@
 """Segments, as Slicer and other tools name them, to outlines with SpineCAD's names."""
 
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +11,18 @@ from numpy.typing import NDArray
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.anatomy import CANAL, SACRUM, UNNAMED_BODIES, UNNAMED_DISCS
+from SpineCADLib.core.concerns import Concern, note
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Grid, to_sagittal
 from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.io.files import damaged
 from SpineCADLib.io.names import is_other_part, structure_in
 from SpineCADLib.localize.recognition import recognise
 
 TERMINOLOGY = "SpineCAD"
 """The name of the terminology that the extension ships."""
+CONCERNS_TAG = "SpineCAD.Concerns"
+"""Slicer keeps a segment's tags through editing and saving, so the lasting concerns of a body are kept in one."""
 
 _MAX_VALUE = np.iinfo(np.uint16).max
 _NAME_OF_CODE = {code: name for name, (code, _) in anatomy.SNOMED.items()} | {
@@ -38,6 +43,8 @@ class Segment:
     """Slicer's terminology entry."""
     value: int = 1
     layer: int = 0
+    concerns: str = ""
+    """The value of its `CONCERNS_TAG`."""
 
 
 def terminology_entry(name: str) -> str:
@@ -45,6 +52,18 @@ def terminology_entry(name: str) -> str:
     code, meaning = anatomy.snomed_code(name)
     region = "Anatomic codes - DICOM master list"
     return f"{TERMINOLOGY}~SCT^123037004^Anatomical Structure~SCT^{code}^{meaning}~^^~{region}~^^~^^"
+
+
+def concerns_tag(concerns: Iterable[Concern], name: str) -> str:
+    own = [vars(concern) for concern in concerns if name in concern.rests_on]
+    return json.dumps(own) if own else ""
+
+
+def _saved_concerns(segments: Iterable[Segment], source: object) -> list[Concern]:
+    try:
+        return [Concern.from_dict(each) for segment in segments for each in json.loads(segment.concerns or "[]")]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise damaged(source, f"its tag {CONCERNS_TAG} can't be read") from error
 
 
 def segment_name(name: str, terminology_entry: str = "") -> str | None:
@@ -63,8 +82,8 @@ def segment_name(name: str, terminology_entry: str = "") -> str | None:
 
 def outlines_from_segments(
     layers: Sequence[NDArray[Any]], segments: Sequence[Segment], grid: Grid, source: object, scheme: str | None = None
-) -> tuple[Outlines, list[str]]:
-    """Outlines on the sagittal form of `grid`, and notes on how they were read.
+) -> tuple[Outlines, list[Concern]]:
+    """Outlines on the sagittal form of `grid`, with notes on how they were read and any saved concerns.
 
     `layers` are (k, j, i) arrays of unsigned integers. Each segment is one value of one layer, so separate masks are
     a layer each. Where no segment has a known name, the values are taken as a tool's labels.
@@ -81,7 +100,7 @@ def outlines_from_segments(
     outlines = _paint(layers, {segment: name for segment, name in names.items() if name}, grid)
     if not outlines.boxes:
         raise InputError(f"{source} outlines no vertebra, disc or canal.")
-    return outlines, notes
+    return outlines, [*(note("segmentation_read", sentence) for sentence in notes), *_saved_concerns(segments, source)]
 
 
 def merged(first: Outlines, second: Outlines) -> Outlines:
@@ -109,8 +128,8 @@ def _names_from_values(
     if len(set(values)) < len(values):
         values = list(range(1, len(values) + 1))
     numbers = dict(zip(segments, values, strict=True))
-    by_value, note = recognise(_renumbered(layers, numbers), grid, source, scheme, numbered_freely=drawn)
-    return {segment: by_value.get(number) for segment, number in numbers.items()}, [note]
+    by_value, scheme_used = recognise(_renumbered(layers, numbers), grid, source, scheme, numbered_freely=drawn)
+    return {segment: by_value.get(number) for segment, number in numbers.items()}, [scheme_used]
 
 
 def _notes_on_names(names: Mapping[Segment, str | None]) -> list[str]:

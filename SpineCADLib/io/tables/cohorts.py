@@ -7,6 +7,7 @@ from pathlib import Path
 
 from SpineCADLib.core.case import Case
 from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.roles import ROLES
 from SpineCADLib.io import files, folders
 from SpineCADLib.io.dicom.sources import is_dicom
 from SpineCADLib.io.options import default_name, parse_pixel_size, split_series
@@ -16,8 +17,7 @@ _FILE_COLUMNS = {
     column: tuple(f"{name} {ending}" for ending in ("", "path", "file", "filename", "folder") for name in names)
     for column, names in {
         "path": ("image", "folder", "dicom", "file"),
-        "t1": ("t1", "t1w", "t1 image"),
-        "t2": ("t2", "t2w", "t2 image"),
+        **{role.name: (role.name, f"{role.name}w", f"{role.name} image") for role in ROLES},
         "segmentation": ("segmentation", "segmentations", "mask", "seg"),
         "landmarks": ("landmarks", "landmark", "markups"),
     }.items()
@@ -62,12 +62,11 @@ def _case(row: Row) -> Case:
     def located(text: str) -> Path:
         return row.path.parent / text.strip().strip('"').replace("\\", "/")
 
-    path, t1, t2, segmentation = (
-        located(cells[c]) if c in cells else None for c in ("path", "t1", "t2", "segmentation")
-    )
+    path, segmentation = (located(cells[column]) if column in cells else None for column in ("path", "segmentation"))
+    images = tuple((role.name, located(cells[role.name])) for role in ROLES if role.name in cells)
     listed = re.split(r"[;|\n]|(?<=json)[\s,]+|(?<=fcsv)[\s,]+", cells.get("landmarks", ""))
     landmarks = tuple(located(text) for text in listed if text.strip())
-    named = [file for file in (path, t2, t1, segmentation, *landmarks) if file]
+    named = [file for file in (path, *dict(images).values(), segmentation, *landmarks) if file]
     if not row["case"] and not named:
         raise row.error("it has neither a case nor a file.")
     try:
@@ -76,7 +75,7 @@ def _case(row: Row) -> Case:
         raise row.error(str(error)) from error
     name, series = row["case"] or default_name(named[0]), split_series(cells.get("series"))
     options = series, cells.get("scheme"), cells.get("lowest_level"), pixel_size
-    return Case(name, cells.get("patient", ""), path, t1, t2, segmentation, landmarks, *options)
+    return Case(name, cells.get("patient", ""), path, images, segmentation, landmarks, *options)
 
 
 def _from_folder(folder: Path) -> list[Case]:
@@ -104,7 +103,9 @@ def _holds_only_results(folder: Path) -> bool:
     """A demo's folder holds scans beside its results. A batch's holds none, and only its cases if it was stopped."""
     is_output = (folder / files.LEDGER).exists() or any(folder.glob("cases/*/.spinecad*"))
     return is_output and not any(
-        folders.field_of(path) in ("path", "t1", "t2") or is_dicom(path) for path in folder.iterdir() if path.is_file()
+        folders.field_of(path) not in (None, "segmentation", "landmarks") or is_dicom(path)
+        for path in folder.iterdir()
+        if path.is_file()
     )
 
 

@@ -1,13 +1,14 @@
 """The T1 signs that tell a benign fracture from a malignant one."""
 
-from collections.abc import Container
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from SpineCADLib.core.findings import Marrow
-from SpineCADLib.core.spine import Spine
-from SpineCADLib.measure.marrow import Sample, body_signal, disc_signal, fluid_signal, zero_level
+from SpineCADLib.core.roles import Weighting
+from SpineCADLib.findings.declaration import Context
+from SpineCADLib.findings.deformity import deformities
+from SpineCADLib.measure.marrow import Sample, body_signal, disc_signal, zero_level
 
 FATTY_TO_DISC = 1.4
 """Fatty marrow is clearly brighter than disc."""
@@ -18,7 +19,8 @@ MOTTLED = 0.55
 """The range from the 15th to the 85th percentile, over the median."""
 DARK_SHARES = (0.12, 0.3)
 """The parts of a body that, if dark, make its marrow unclear and replaced."""
-_VBQ_BODIES = ("L1", "L2", "L3", "L4")
+
+Marrow = Literal["preserved", "unclear", "replaced"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +44,15 @@ class _Signal:
     """Of the pixels that are no brighter than the discs and far darker than the other bodies."""
 
 
-def read_marrow(t1: Spine, fractured: Container[str]) -> dict[str, MarrowSigns]:
-    """The signs of each body that has a disc in view to compare with."""
+def marrow_signs(context: Context) -> dict[str, MarrowSigns]:
+    """The signs of each body that has a disc in view to compare with, if there is a T1."""
+    if not (t1 := context.spines.on(Weighting.T1)):
+        return {}
+    fractured = [body for body, deformity in context.shared(deformities).items() if deformity.genant]
     zero = zero_level(t1)
-    bodies = {b: sample for b in t1.bodies if b not in t1.faults and (sample := body_signal(t1, b))}
+    bodies = {b: sample for b in t1.bodies if b not in t1.blocked and (sample := body_signal(t1, b))}
     discs = {
-        d: sample for d in t1.discs if d not in t1.faults and (sample := disc_signal(t1, d)) and sample.median > zero
+        d: sample for d in t1.discs if d not in t1.blocked and (sample := disc_signal(t1, d)) and sample.median > zero
     }
     beside = {body: [sample for disc, sample in discs.items() if body in disc.split("-")] for body in bodies}
     signals = {body: _signal(body, bodies, near, zero) for body, near in beside.items() if near}
@@ -108,14 +113,3 @@ def _judge(signal: _Signal, others: list[_Signal]) -> tuple[Marrow, str, bool]:
     ):
         return "unclear", "other bodies are dark or mottled", False
     return "preserved", "fatty marrow is preserved", False
-
-
-def vbq_score(t1: Spine, left_out: set[str]) -> tuple[float, list[Sample]] | None:
-    """The median signal of L1 to L4 over that of the fluid at L3. Fractured and diseased bodies are `left_out`."""
-    usable = [body for body in _VBQ_BODIES if body in t1.bodies and body not in t1.faults and body not in left_out]
-    bodies = [sample for body in usable if (sample := body_signal(t1, body))]
-    fluid = fluid_signal(t1, "L3") if "L3" in t1.bodies else None
-    zero = zero_level(t1)
-    if len(bodies) < 2 or fluid is None or fluid.median <= zero:
-        return None
-    return (float(np.median([sample.median for sample in bodies])) - zero) / (fluid.median - zero), [*bodies, fluid]

@@ -1,0 +1,144 @@
+"""How a finding is declared. Tables, pages, the draft, the panel and reviews all work from these declarations."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, IntEnum, auto
+from typing import Any, TypeVar
+
+from SpineCADLib.core.concerns import Concern
+from SpineCADLib.core.result import PRIMARY, Marker, Row, Table
+from SpineCADLib.core.roles import Weighting
+from SpineCADLib.core.spine import Spine, Spines
+from SpineCADLib.learning.model import Model
+from SpineCADLib.measure.marrow import Sample
+from SpineCADLib.measure.morphometry import Measurement
+
+Shared = TypeVar("Shared")
+
+
+class Severity(IntEnum):
+    NORMAL = auto()
+    UNASSESSED = auto()
+    MINOR = auto()
+    ABNORMAL = auto()
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+
+class Unit(Enum):
+    """With how a value is written for people."""
+
+    NONE = "{}"
+    MM = "{:z.1f}"
+    DEGREES = "{:z.0f}°"
+    RATIO = "{:z.2f}"
+    SHARE = "{:z.0%}"
+    PROBABILITY = "{:.0%}"
+
+
+@dataclass(frozen=True)
+class Grade:
+    words: str
+    severity: Severity = Severity.NORMAL
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One column."""
+
+    column: str
+    heading: str
+    unit: Unit = Unit.NONE
+    grades: Mapping[Any, Grade] = field(default_factory=dict)
+    """Every value that it can have, mildest first, if it is not a quantity."""
+    colour: str = ""
+    """Of its lines or regions on the image."""
+    is_labelled: bool = False
+    """Whether its number is printed beside its line."""
+    in_report: bool = False
+    """Whether the report's table has it. A level's close-up lists every measure."""
+    brief_heading: str = ""
+    """With one, the narrow tables of the panel and the terminal have it too."""
+
+    def text(self, value: Any) -> str:
+        """A value, for people."""
+        if value is None:
+            return ""
+        if self.grades:
+            return self.grades[value].words
+        if self.unit is Unit.PROBABILITY and round(value, 2) in (0, 1):
+            return ">99%" if round(value) else "<1%"
+        return self.unit.value.format(value)
+
+
+BASIS = Measure("basis", "Basis")
+YES_OR_NO = {False: Grade("no"), True: Grade("yes")}
+
+
+@dataclass
+class Observation:
+    """What one finding says of one level."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    """By column. One that is left out is an empty cell."""
+    markers: list[Marker] = field(default_factory=list)
+    concerns: list[Concern] = field(default_factory=list)
+    """The pipeline fills in their level and their finding."""
+
+    def add_length(self, spine: Spine, level: str, column: str, length: Measurement | None, index: int) -> None:
+        """A length that was measured on slice `index`, with its lines. With no pixel size it has only those."""
+        if length:
+            self.values[column] = length.value if spine.grid.sized else None
+            self.markers += [Marker(level, column, "line", spine.grid.from_plane(index, line)) for line in length.lines]
+
+    def add_regions(self, spine: Spine, level: str, column: str, samples: Sequence[Sample]) -> None:
+        sequence = spine.series.role.name if spine.series and spine.series.role else PRIMARY
+        for sample in samples:
+            corners = spine.grid.from_plane(sample.slice, sample.region)
+            self.markers.append(Marker(level, column, "region", corners, sequence))
+
+
+class Context:
+    """All that a finding may look at."""
+
+    def __init__(self, spines: Spines, models: Sequence[Model] = ()) -> None:
+        self.spines, self.spine, self.exam, self.models = spines, spines.primary, spines.exam, models
+        self.values: dict[str, dict[str, Any]] = {}
+        """What the findings that are listed earlier have observed, by level and column."""
+        self.used: dict[str, None] = {}
+        """The shipped model files that were read, in order."""
+        self._shared: dict[object, Any] = {}
+
+    def shared(self, work: Callable[["Context"], Shared]) -> Shared:
+        """Do work that serves several levels or findings, such as running a network, only once."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        return self._shared[work]
+
+    def model_for(self, *tasks: str) -> Model | None:
+        return next((model for model in self.models if model.task in tasks), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    name: str
+    title: str
+    table: Table
+    measures: Sequence[Measure]
+    observe: Callable[[Context, str], Observation | None]
+    """For one level that is fit to be judged. It may raise `NotAssessableError`."""
+    graded_by: str = ""
+    """The column that holds its answer, and that a reader gives a verdict on. Without one, it is only measured."""
+    needs: Sequence[Weighting] = ()
+    """Without these sagittal series its cells stay empty."""
+    phrase: Callable[[Row, Any], str] | None = None
+    """What the draft says of a row, given a grade that is not normal. By default, the title and the grade's words."""
+    when_normal: str = ""
+    """What the draft says of the normal `{levels}`, if anything."""
+    mark: str = ""
+    """What stands for it in a row of the panel. By default, its initial."""
+
+    @property
+    def grades(self) -> Mapping[Any, Grade]:
+        return next((measure.grades for measure in self.measures if measure.column == self.graded_by), {})

@@ -1,0 +1,51 @@
+"""Spondylolisthesis: one body's slip on the next, graded after Meyerding."""
+
+import math
+
+import numpy as np
+
+from SpineCADLib.core import anatomy
+from SpineCADLib.core.landmarks import TOP_BACK, TOP_FRONT
+from SpineCADLib.core.result import Row, Table
+from SpineCADLib.findings.declaration import Context, Finding, Grade, Measure, Observation, Severity, Unit
+from SpineCADLib.measure.morphometry import slip
+
+UNGRADED_MM = (-5.0, 3.0)
+"""Wider backwards, since a normal L5 overhangs the sacrum by a few mm."""
+
+_MEYERDING = {0: Grade("0")} | {
+    grade: Grade(numeral, Severity.ABNORMAL) for grade, numeral in enumerate(("I", "II", "III", "IV", "V"), 1)
+}
+
+
+def _observe(context: Context, disc: str) -> Observation:
+    spine = context.spine
+    upper, lower = map(spine.points, anatomy.bodies_beside(disc))
+    offset = slip(upper, lower)
+    quarters = 4 * abs(offset.value) / float(np.linalg.norm(lower[TOP_BACK] - lower[TOP_FRONT]))
+    is_graded = not UNGRADED_MM[0] < offset.value < UNGRADED_MM[1]
+    found = Observation({"meyerding": min(math.ceil(quarters), max(_MEYERDING)) if is_graded else 0})
+    found.add_length(spine, disc, "slip_mm", offset, spine.slice_of(disc))
+    return found
+
+
+def _phrase(row: Row, grade: int) -> str:
+    upper, lower = anatomy.bodies_beside(row.level)
+    if not row.slip_mm:
+        return f"slip of {upper} on {lower} (Meyerding {_MEYERDING[grade].words})"
+    kind = "anterolisthesis" if row.slip_mm > 0 else "retrolisthesis"
+    return f"{kind} of {upper} on {lower} by {abs(row.slip_mm):.0f} mm (Meyerding {_MEYERDING[grade].words})"
+
+
+FINDING = Finding(
+    "slip",
+    "Slip",
+    Table.DISCS,
+    (
+        Measure("slip_mm", "Slip", Unit.MM, colour="#ffffff", in_report=True),
+        Measure("meyerding", "Meyerding", grades=_MEYERDING),
+    ),
+    _observe,
+    graded_by="meyerding",
+    phrase=_phrase,
+)
