@@ -19,7 +19,7 @@ NEEDS = {
     "demo": ("onnxruntime", "jinja2"),
     "analyze": ("jinja2",),
     "batch": ("jinja2", "tqdm"),
-    "features": ("tqdm",),
+    "features": ("scikit-learn", "tqdm"),
     "evaluate": ("scikit-learn", "jinja2", "tqdm"),
     "train": ("scikit-learn", "jinja2", "tqdm"),
 }
