@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from skimage.draw import polygon
 
-from SpineCADLib.core.exam import Series
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.pipeline import analyze_inputs
 
 
@@ -78,13 +79,14 @@ def known_spine(pixel=0.5, tilt=0.0, bodies=SOUND, image=False, **changes):
     outlines = Outlines(labels, sagittal_grid(labels.shape, pixel), tuple(regions))
     signals = [bodies[n].signal if n in bodies else FLUID_SIGNAL if n == "canal" else DISC_SIGNAL for n in regions]
     voxels = np.array([60, *signals])[labels] + np.random.default_rng(0).normal(0, 2, labels.shape)
-    return Inputs("known", Study(t1=Series.from_array(voxels, outlines.grid)) if image else Study(), outlines)
+    series = (Series.from_array(voxels, outlines.grid, Weighting.T1),) if image else ()
+    return Inputs("known", Exam(series), outlines)
 
 
 def judged(inputs, **options):
-    """The rows of both tables by level, and the findings."""
-    findings = analyze_inputs(inputs, **options)
-    return {row.level: row for row in findings.discs + findings.vertebrae}, findings
+    """The rows of both tables by level, and the result."""
+    result = analyze_inputs(inputs, **options)
+    return {row.level: row for row in result.rows}, result
 
 
 def edited(inputs, change):
@@ -95,10 +97,12 @@ def edited(inputs, change):
 
 
 def same_rows(one, other, tolerance=1e-6):
-    for table in ("discs", "vertebrae"):
-        rows, others = getattr(one, table), getattr(other, table)
-        assert [row.level for row in rows] == [row.level for row in others]
-        for row, theirs in zip(rows, others, strict=True):
-            # The notes may tell of the network's own doubts, which a saved segmentation doesn't carry.
-            plain = [vars(replace(each, note="", doubtful=False)) for each in (row, theirs)]
-            assert plain[0] == pytest.approx(plain[1], abs=tolerance)
+    """Every cell, `note` and `doubtful` included, and every warning."""
+    assert [row.level for row in one.rows] == [row.level for row in other.rows]
+    for row, theirs in zip(one.rows, other.rows, strict=True):
+        assert vars(row) == pytest.approx(vars(theirs), abs=tolerance)
+    assert _warnings(one) == _warnings(other)
+
+
+def _warnings(result):
+    return {(each.code, each.effect, each.level, each.finding, each.series) for each in result.warnings}
