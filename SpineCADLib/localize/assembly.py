@@ -25,12 +25,12 @@ def assemble(series: Series | None, outlined: Outlined, own: Landmarks) -> Spine
     return replace(spine, concerns=(*outlined.concerns, *found))
 
 
-def _where_seen(outlines: Outlines, scan: Series | None) -> Outlines:
+def _where_seen(outlines: Outlines, series: Series | None) -> Outlines:
     """The outlines without their parts on missing slices, where nothing could be judged."""
-    if scan is None or not outlines.labels[list(scan.missing_slices)].any():
+    if series is None or not outlines.labels[list(series.missing_slices)].any():
         return outlines
     labels = outlines.labels.copy()
-    labels[list(scan.missing_slices)] = 0
+    labels[list(series.missing_slices)] = 0
     return replace(outlines, labels=labels)
 
 

@@ -13,6 +13,8 @@ from SpineCADLib.localize.corners import body_points, disc_points, edge_points, 
 from SpineCADLib.localize.midline import midline_slices
 from SpineCADLib.measure.roi import DiscFrame, disc_polygon
 
+SPECK = 0.15
+"""A piece smaller than this share of a region's largest is a stray speck."""
 _USUAL_TILT_DEGREES = {"L4": 5, "L5": 20, "L6": 20, "S1": 40}
 _FEWEST_EDGE_POINTS = 12
 
@@ -29,7 +31,7 @@ def without_specks(mask: Mask) -> Mask:
     parts, count = ndimage.label(mask)
     if count > 1:
         sizes = np.bincount(parts[mask])
-        mask = (sizes >= 0.15 * sizes.max())[parts]
+        mask = (sizes >= SPECK * sizes.max())[parts]
     outside, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
     return outside[1:-1, 1:-1] != 1
 

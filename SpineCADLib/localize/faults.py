@@ -11,14 +11,29 @@ from SpineCADLib.core import anatomy
 from SpineCADLib.core.concerns import Concern, block, doubt
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Mask, Points, downward, unit
-from SpineCADLib.core.landmarks import BACK_WALL, LOWER_ENDPLATE, UPPER_ENDPLATE
+from SpineCADLib.core.landmarks import BACK_WALL, LOWER_ENDPLATE, TOP_BACK, TOP_FRONT, UPPER_ENDPLATE
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.localize.chain import WIDEST_DISC_MM
+from SpineCADLib.localize.derivation import SPECK
 from SpineCADLib.measure.morphometry import body_depth, body_heights, disc_height
 
+# These limits were set by hand, wide enough to pass sound outlines of real spines.
 _LUMBAR_DEPTH_MM = (18, 66)
-_EDGE_MARGIN_MM = 0.8
+_NEIGHBOURS = 4
+_LEAST_DEPTH = 0.66
+"""Of the neighbours' median depth."""
+_MERGED_OVER_USUAL_HEIGHT, _MERGED_OVER_DEPTH = 1.45, 1.1
+_HALVES_OVER_USUAL_HEIGHT = 1.25
+_USUAL_HEIGHT_OVER_DEPTH = 0.8
 _THINNEST_DISC_MM = 4
+_CROPPED_OVER_USUAL_HEIGHT = 0.85
+_EDGE_MARGIN_MM = 0.8
+_PADDING_STRIP_MM = np.arange(2, 14, 2)[:, None]
+_TISSUE_STRIP_MM = np.arange(-3, 4)[:, None]
+_TISSUE_IN_FRONT = 0.3
+"""How far in front of a body tissue is looked for, in body depths."""
+_FRONT_WALL = [0, 1, 2, 3]
+_ENDPLATES = (UPPER_ENDPLATE, LOWER_ENDPLATE)
 
 
 def refuse_if_mirrored(spine: Spine) -> None:
@@ -83,40 +98,45 @@ def _body_fault(spine: Spine, body: str) -> Concern | None:
         return block("cut_off", f"{body} is cut off by the edge of the view", body)
     if body == anatomy.SACRUM:
         return None
+    if body in spine.outlines and _is_in_pieces(spine, body):
+        return block("split_body", f"the outline of {body} is split into pieces", body)
     depth, others = body_depth(spine.points(body)), _nearest(spine, body)
-    if body in spine.outlines:
-        parts, _ = ndimage.label(spine.midline_mask(body)[spine.outlines.boxes[body][1:]], np.ones((3, 3)))
-        sizes = np.bincount(parts.ravel())[1:]
-        if len(sizes) and (sizes > 0.15 * sizes.max()).sum() > 1:
-            return block("split_body", f"the outline of {body} is split into pieces", body)
     if body[0] == "L" and not _LUMBAR_DEPTH_MM[0] < depth < _LUMBAR_DEPTH_MM[1]:
         sentence = f"{body} is {depth:.0f} mm deep, which no lumbar body is: check the outline and the pixel size"
         return block("impossible_size", sentence, body)
-    if len(others) > 1 and depth < 0.66 * np.median([body_depth(other) for other in others]):
+    if len(others) > 1 and depth < _LEAST_DEPTH * np.median([body_depth(other) for other in others]):
         sentence = f"the outline of {body} is much narrower than its neighbours: it is partial or off the midline"
         return block("partial_outline", sentence, body)
     return None
 
 
+def _is_in_pieces(spine: Spine, body: str) -> bool:
+    pieces, _ = ndimage.label(spine.midline_mask(body)[spine.outlines.boxes[body][1:]], np.ones((3, 3)))
+    sizes = np.bincount(pieces.ravel())[1:]
+    return np.count_nonzero(sizes > SPECK * sizes.max(initial=0)) > 1
+
+
 def _nearest(spine: Spine, *bodies: str) -> list[Points]:
-    """The points of the four other bodies nearest to the first of these."""
+    """The points of the other bodies nearest to the first of these."""
     others = [spine.points(other) for other in spine.bodies if other not in (*bodies, anatomy.SACRUM)]
-    return sorted(others, key=lambda other: abs(other[0, 0] - spine.points(bodies[0])[0, 0]))[:4]
+    row = spine.points(bodies[0])[TOP_FRONT, 0]
+    return sorted(others, key=lambda other: abs(other[TOP_FRONT, 0] - row))[:_NEIGHBOURS]
 
 
 def _is_merged(spine: Spine, body: str) -> bool:
     points, others = spine.points(body), _nearest(spine, body)
     usual = np.median([_mean_height(other) for other in others]) if others else body_depth(points)
-    return body != anatomy.SACRUM and _mean_height(points) > max(1.45 * usual, 1.1 * body_depth(points))
+    tallest = max(_MERGED_OVER_USUAL_HEIGHT * usual, _MERGED_OVER_DEPTH * body_depth(points))
+    return body != anatomy.SACRUM and _mean_height(points) > tallest
 
 
 def _are_halves(spine: Spine, upper: str, lower: str) -> bool:
     pair, others = (spine.points(upper), spine.points(lower)), _nearest(spine, upper, lower)
-    usual = max(map(_mean_height, others), default=0.8 * body_depth(pair[0]))
+    usual = max(map(_mean_height, others), default=_USUAL_HEIGHT_OVER_DEPTH * body_depth(pair[0]))
     gap = disc_height(*pair).value
     return (
         gap < _THINNEST_DISC_MM
-        and sum(map(_mean_height, pair)) + gap < 1.25 * usual
+        and sum(map(_mean_height, pair)) + gap < _HALVES_OVER_USUAL_HEIGHT * usual
         and not any(_is_cut_off(spine, body) for body in (upper, lower))
     )
 
@@ -126,7 +146,7 @@ def _mean_height(points: Points) -> float:
 
 
 def _is_cut_off(spine: Spine, body: str) -> bool:
-    return any(_leaves_view(spine, body, side) for side in (UPPER_ENDPLATE, LOWER_ENDPLATE, BACK_WALL, [0, 1, 2, 3]))
+    return any(_leaves_view(spine, body, side) for side in (*_ENDPLATES, BACK_WALL, _FRONT_WALL))
 
 
 def _leaves_view(spine: Spine, body: str, side: list[int]) -> bool:
@@ -138,14 +158,14 @@ def _leaves_view(spine: Spine, body: str, side: list[int]) -> bool:
     outside = ((beyond < -0.5) | (beyond > np.array(spine.grid.shape[1:]) - 0.5)).any(axis=1)
     if spine.series is None:
         # A saved segmentation is often cropped tightly, so only a flat contact tells of a cut.
-        others = [_mean_height(spine.points(other)) for other in spine.bodies]
-        short = others[spine.bodies.index(body)] < 0.85 * np.median(others)
-        return bool(short and outside.sum() >= 2 and side in (UPPER_ENDPLATE, LOWER_ENDPLATE))
-    if body in (spine.bodies[0], spine.bodies[-1]) and side in (UPPER_ENDPLATE, LOWER_ENDPLATE):
+        usual = np.median([_mean_height(spine.points(other)) for other in spine.bodies])
+        short = _mean_height(points) < _CROPPED_OVER_USUAL_HEIGHT * usual
+        return bool(short and outside.sum() >= 2 and side in _ENDPLATES)
+    if body in (spine.bodies[0], spine.bodies[-1]) and side in _ENDPLATES:
         # Padding is blank beyond the body, unlike the tissue in front of it; a drawn or masked image is blank in both.
-        in_front = points[[0, 1, 2, 3]] + 0.3 * (points[0] - points[9])
-        if not _is_blank(spine, body, in_front[:, None] + np.arange(-3, 4)[:, None]).all():
-            outside |= _is_blank(spine, body, points[side, None] + np.arange(2, 14, 2)[:, None] * outward)
+        in_front = points[_FRONT_WALL] + _TISSUE_IN_FRONT * (points[TOP_FRONT] - points[TOP_BACK])
+        if not _is_blank(spine, body, in_front[:, None] + _TISSUE_STRIP_MM).all():
+            outside |= _is_blank(spine, body, points[side, None] + _PADDING_STRIP_MM * outward)
     return bool(outside.sum() >= 2)
 
 
