@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Series
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.findings import disc_network
 from SpineCADLib.findings.disc_network import (
@@ -46,11 +47,10 @@ class Scored:
 def _middle_slice(spine: Spine) -> Spine | None:
     assert spine.series is not None
     middle = spine.grid.shape[0] // 2
-    scan = Series.from_array(
-        spine.series.voxels[middle : middle + 1], Grid((1, *spine.grid.shape[1:]), spine.grid.affine)
-    )
+    grid = Grid((1, *spine.grid.shape[1:]), spine.grid.affine)
+    series = Series.from_array(spine.series.voxels[middle : middle + 1], grid, Weighting.T2)
     try:
-        return locate(Inputs("", Study(t2=scan))).primary
+        return locate(Inputs("", Exam((series,)))).primary
     except InputError:
         return None
 

@@ -8,15 +8,16 @@ from scipy import ndimage
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Series
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
-from SpineCADLib.core.result import Analysis
+from SpineCADLib.core.result import Analysis, Row, Table
+from SpineCADLib.findings import catalogue
 from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.pipeline import analyze_inputs
 from Training.cards import share, write_table
 from Training.datasets import data_folder, rows
 from Training.deformation import COLLAPSE_SHAPES, BodyBox, collapse
-from Training.spines import held_out_cases
+from Training.spines import held_out_cases, is_complete, t1_and_t2
 
 CARD = "normal_values.md"
 _REPEATED = {
@@ -25,29 +26,30 @@ _REPEATED = {
 }
 
 
-def _analysed(study: Study) -> Analysis | None:
+def _analysed(exam: Exam) -> Analysis | None:
     try:
-        return analyze_inputs(Inputs("", study))
+        return analyze_inputs(Inputs("", exam))
     except InputError:
         return None
 
 
-def _row(findings: Analysis | None, level: str) -> VertebraRow:
-    found = [row for row in findings.vertebrae if row.level == level] if findings else []
-    return found[0] if found else VertebraRow(level, "not_assessable")
+def _row(result: Analysis | None, level: str) -> Row:
+    """Empty if the exam was refused or the body has no row."""
+    empty = Row.of(dict.fromkeys(catalogue.columns(Table.VERTEBRAE)) | {"level": level})
+    return (result.row(level) if result else None) or empty
 
 
-def collapsed(case: Inputs, body: str, shape: str, loss: float, marrow: float = 1) -> Study:
-    """A real study with one body warped down, and its marrow darkened to the share `marrow`."""
+def collapsed(case: Inputs, body: str, shape: str, loss: float, marrow: float = 1) -> Exam:
+    """A real exam with one body warped down, and its marrow darkened to the share `marrow`."""
     assert case.outlines is not None
     mask = case.outlines.mask(body, 0)
     grid = collapse(np.indices(mask.shape, np.float32), BodyBox.around(mask), shape, loss)
     gain = 1 - (1 - marrow) * ndimage.uniform_filter(mask.astype(np.float32), 3)
 
-    def warped(scan: Series | None) -> Series | None:
-        return scan and replace(scan, voxels=ndimage.map_coordinates(scan.image(0) * gain, grid, order=1)[None])
+    def warped(series: Series) -> Series:
+        return replace(series, voxels=ndimage.map_coordinates(series.image(0) * gain, grid, order=1)[None])
 
-    return Study(warped(case.study.t1), warped(case.study.t2))
+    return Exam(tuple(map(warped, case.exam.series)))
 
 
 def _simulated(cases: list[Inputs]) -> list[list[str]]:
@@ -73,11 +75,11 @@ def _verse() -> list[list[str]]:
     found = defaultdict(list)
     grades = rows("verse", "grades")
     for name in dict.fromkeys(row["segmentation"] for row in grades):
-        findings = analyze_inputs(read_case(case_from_options(None, segmentation=data_folder() / "verse" / name)))
+        result = analyze_inputs(read_case(case_from_options(None, segmentation=data_folder() / "verse" / name)))
         for row in grades:
             if row["segmentation"] == name and row["level"] in ("T12", *anatomy.LUMBAR_BODIES):
                 found["2 or 3" if row["genant"] > "1" else row["genant"]].append(
-                    bool(_row(findings, row["level"]).genant)
+                    bool(_row(result, row["level"]).genant)
                 )
     return [[grade, str(len(hits)), str(sum(hits))] for grade, hits in sorted(found.items())]
 
@@ -85,7 +87,7 @@ def _verse() -> list[list[str]]:
 def _repeatability(cases: list[Inputs]) -> list[list[str]]:
     differences: dict[str, list[float]] = defaultdict(list)
     for case in cases:
-        t1, t2 = _analysed(Study(t1=case.study.t1)), _analysed(Study(t2=case.study.t2))
+        t1, t2 = (_analysed(Exam((series,))) for series in t1_and_t2(case))
         if t1 is None or t2 is None:
             continue
         differences["lordosis_deg"] += (
@@ -110,7 +112,7 @@ def _repeatability(cases: list[Inputs]) -> list[list[str]]:
 def write_figures() -> None:
     cases = held_out_cases("sudirman")
     fractured = {(row["case"], row["level"]) for row in rows("sudirman", "vertebrae") if row["fractured"] == "1"}
-    results = {case.case: _analysed(case.study) for case in cases}
+    results = {case.case: _analysed(case.exam) for case in cases}
     table = []
     for levels in (anatomy.LUMBAR_BODIES, *zip(anatomy.LUMBAR_BODIES)):
         bodies = [(case, level) for case in results for level in levels if (case, level) not in fractured]
@@ -120,15 +122,7 @@ def write_figures() -> None:
     read = [(case, _row(results[case], level)) for case, level in sorted(fractured)]
     table = [[f"{case} {row.level}", f"`{row.vcf_class}`", str(row.genant), str(row.marrow)] for case, row in read]
     write_table(CARD, "real", ("Body", "Class", "Genant grade", "Marrow"), table)
-    sound = [
-        case
-        for case in cases
-        if case.study.t1
-        and case.study.t2
-        and case.outlines
-        and all(body in case.outlines for body in anatomy.LUMBAR_BODIES)
-        if case.case not in {name for name, _ in fractured}
-    ]
+    sound = [case for case in cases if is_complete(case) and case.case not in {name for name, _ in fractured}]
     header = ("Simulated change", "Found", "Read `normal`", "`benign`", "`malignant`", "Not assessed")
     write_table(CARD, "simulated", header, _simulated(sound))
     write_table(CARD, "verse", ("Published Genant grade", "Bodies", "Read as fractured"), _verse())

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.exam import Exam
 from SpineCADLib.core.outlines import Outlined
 from SpineCADLib.core.spine import Spine, Spines
 from SpineCADLib.localize.assembly import assemble
@@ -45,9 +46,12 @@ def scans(sequence: str, form: Callable[[Spine], Spine]) -> Iterator[tuple[Patie
     for source in SOURCES:
         for case in (row["case"] for row in rows(source) if row[sequence]):
             spine = outlined_spines().get((source, case, sequence))
-            views = Spines(form(spine)) if spine else None
-            yield (source, case), views and replace(views, **{sequence: views.primary})  # type: ignore[arg-type]
+            yield (source, case), _alone(form(spine)) if spine else None
 
 
-def without_image(views: Spines | None) -> Spines | None:
-    return views and Spines(replace(views.primary, scan=None))
+def without_image(spines: Spines | None) -> Spines | None:
+    return spines and _alone(replace(spines.primary, series=None))
+
+
+def _alone(spine: Spine) -> Spines:
+    return Spines(Exam((spine.series,) if spine.series else ()), spine)

@@ -7,6 +7,7 @@ import numpy as np
 
 from SpineCADLib.findings.normals import FILE_NAME
 from SpineCADLib.inference.runtime import MODELS
+from SpineCADLib.localize.lasting import doubts_of_names
 from SpineCADLib.measure.morphometry import body_depth, body_heights, wall_convexity
 from Training.datasets import is_held_out
 from Training.spines import outlined_spines
@@ -19,7 +20,7 @@ def build() -> None:
     measured: dict[tuple[str, str], list[list[float]]] = defaultdict(list)
     for (source, case, _), spine in outlined_spines().items():
         bodies = [body for body in LEVELS if body in spine.bodies and body not in spine.blocked]
-        if is_held_out(source, case) or spine.naming_doubt or not {*LEVELS[3:]} <= {*bodies}:
+        if is_held_out(source, case) or doubts_of_names(spine.concerns) or not {*LEVELS[3:]} <= {*bodies}:
             continue
         points = {body: spine.points(body) for body in bodies}
         heights = {body: np.array([height.value for height in body_heights(points[body])]) for body in bodies}

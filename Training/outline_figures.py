@@ -8,14 +8,14 @@ from scipy import ndimage
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Series
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.geometry import Grid, Mask
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.localize.network import resized
 from SpineCADLib.localize.spines import locate
 from Training.cards import share, with_interval, write_table
-from Training.spines import held_out_cases
+from Training.spines import held_out_cases, is_complete, t1_and_t2
 
 CARD = "outlines.md"
 
@@ -24,46 +24,46 @@ def dice(one: Mask, other: Mask) -> float:
     return float(2 * (one & other).sum() / max(one.sum() + other.sum(), 1))
 
 
-def outlines_of(study: Study, reference: Outlines) -> Outlines:
-    """The network's outlines on the reference's grid; none if the scan is refused."""
+def outlines_of(exam: Exam, reference: Outlines) -> Outlines:
+    """The network's outlines on the reference's grid; none if the exam is refused."""
     try:
-        return locate(Inputs("", study)).primary.outlines.on(reference.grid)
+        return locate(Inputs("", exam)).primary.outlines.on(reference.grid)
     except InputError:
         return replace(reference, labels=np.zeros_like(reference.labels))
 
 
-def body_dices(study: Study, reference: Outlines) -> list[float]:
-    found = outlines_of(study, reference)
+def body_dices(exam: Exam, reference: Outlines) -> list[float]:
+    found = outlines_of(exam, reference)
     return [dice(found.mask(body), reference.mask(body)) for body in anatomy.LUMBAR_BODIES]
 
 
-def _changed(scan: Series, change: Callable[[np.ndarray], np.ndarray]) -> Study:
-    return Study(t2=replace(scan, voxels=change(scan.voxels.astype(np.float32))))
+def _changed(series: Series, change: Callable[[np.ndarray], np.ndarray]) -> Exam:
+    return Exam((replace(series, voxels=change(series.voxels.astype(np.float32))),))
 
 
-def _at_pixel_size(scan: Series, pixel_mm: float) -> Study:
+def _at_pixel_size(series: Series, pixel_mm: float) -> Exam:
     rows, columns = (
-        round(size * mm / pixel_mm) for size, mm in zip(scan.grid.shape[1:], scan.grid.spacing[1:], strict=True)
+        round(size * mm / pixel_mm) for size, mm in zip(series.grid.shape[1:], series.grid.spacing[1:], strict=True)
     )
-    ratios = np.array(scan.grid.shape) / (1, rows, columns)
+    ratios = np.array(series.grid.shape) / (1, rows, columns)
     mapping = np.diag([*ratios, 1])
     mapping[:3, 3] = (ratios - 1) / 2
-    image = resized(scan.image(0), (rows, columns))[None]
-    return Study(t2=Series.from_array(image, Grid(image.shape, scan.grid.affine @ mapping)))
+    image = resized(series.image(0), (rows, columns))[None]
+    return Exam((Series.from_array(image, Grid(image.shape, series.grid.affine @ mapping), series.weighting),))
 
 
-def _narrow(scan: Series, reference: Outlines) -> Study:
+def _narrow(series: Series, reference: Outlines) -> Exam:
     _, rows, columns = ndimage.find_objects(np.minimum(reference.labels, 1))[0]
     top, left = max(rows.start - 10, 0), max(columns.start - 14, 0)
-    image, affine = scan.voxels[:, top : rows.stop + 6, left : columns.stop + 30], scan.grid.affine.copy()
-    affine[:3, 3] = scan.grid.to_patient((0, top, left))
-    return Study(t2=Series.from_array(image, Grid(image.shape, affine)))
+    image, affine = series.voxels[:, top : rows.stop + 6, left : columns.stop + 30], series.grid.affine.copy()
+    affine[:3, 3] = series.grid.to_patient((0, top, left))
+    return Exam((Series.from_array(image, Grid(image.shape, affine), series.weighting),))
 
 
-CONDITIONS: dict[str, Callable[[Series, Series, Outlines], Study]] = {
-    "**T1 and T2**": lambda t1, t2, _: Study(t1, t2),
-    "T1": lambda t1, t2, _: Study(t1=t1),
-    "T2": lambda t1, t2, _: Study(t2=t2),
+CONDITIONS: dict[str, Callable[[Series, Series, Outlines], Exam]] = {
+    "**T1 and T2**": lambda t1, t2, _: Exam((t1, t2)),
+    "T1": lambda t1, t2, _: Exam((t1,)),
+    "T2": lambda t1, t2, _: Exam((t2,)),
     "T2 at 0.3 mm pixels": lambda t1, t2, _: _at_pixel_size(t2, 0.3),
     "T2 at 1.5 mm pixels": lambda t1, t2, _: _at_pixel_size(t2, 1.5),
     "T2, dim (squared)": lambda t1, t2, _: _changed(t2, np.square),
@@ -87,7 +87,7 @@ def slab_dices(cases: list[Inputs]) -> np.ndarray:
     values = []
     for case in cases:
         assert case.outlines is not None
-        found = outlines_of(case.study, case.outlines)
+        found = outlines_of(case.exam, case.outlines)
         discs = np.isin(found.labels, [found.names.index(disc) + 1 for disc in found.discs])
         values.append(
             [dice(discs, case.outlines.mask("discs")), dice(found.mask("canal"), case.outlines.mask("canal"))]
@@ -97,12 +97,9 @@ def slab_dices(cases: list[Inputs]) -> np.ndarray:
 
 def write_figures() -> None:
     cases = [
-        (case.case, case.study.t1, case.study.t2, case.outlines)
+        (case.case, *t1_and_t2(case), case.outlines)
         for case in held_out_cases("sudirman")
-        if case.study.t1
-        and case.study.t2
-        and case.outlines
-        and all(body in case.outlines for body in anatomy.LUMBAR_BODIES)
+        if case.outlines and is_complete(case)
     ]
     table = [
         _named_row(
@@ -111,7 +108,7 @@ def write_figures() -> None:
         for name, make in CONDITIONS.items()
     ]
     volumes = held_out_cases("volumes")
-    dices = np.array([body_dices(case.study, case.outlines) for case in volumes if case.outlines])
+    dices = np.array([body_dices(case.exam, case.outlines) for case in volumes if case.outlines])
     table.append(_named_row("Whole T2 volumes of other hospitals, in 3-D", [case.case for case in volumes], dices))
     write_table(CARD, "bodies", ("Input", "All five levels named rightly", "Body Dice", "L1 to L5"), table)
     slabs = slab_dices(held_out_cases("spider-slabs"))

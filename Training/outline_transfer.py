@@ -22,7 +22,7 @@ from Training.train_outlines import export_outlines, train
 
 def lowest_discs_named_rightly(case: Inputs) -> bool:
     assert case.outlines is not None
-    found = outlines_of(case.study, case.outlines)
+    found = outlines_of(case.exam, case.outlines)
     parts, _ = ndimage.label(case.outlines.mask(anatomy.UNNAMED_DISCS))
     sizes = np.bincount(parts.ravel())
     discs = [parts == part for part in range(1, len(sizes)) if sizes[part] > 0.15 * sizes[1:].max()]
@@ -42,7 +42,7 @@ def main() -> None:
             export_outlines(network)
             named = share(patients, [lowest_discs_named_rightly(case) for case in tested])
             soft = [with_interval(np.mean, patients, each) for each in slab_dices(tested).T] if taught else ["", ""]
-            right = sum(min(body_dices(case.study, case.outlines)) > 0.5 for case in volumes if case.outlines)
+            right = sum(min(body_dices(case.exam, case.outlines)) > 0.5 for case in volumes if case.outlines)
         table.append([name, named, f"{right} of {len(volumes)}", *soft])
     header = ("Trained on", "Other slabs named rightly", "Volumes named rightly", "Disc Dice", "Canal Dice")
     write_table(CARD, "transfer", header, table)

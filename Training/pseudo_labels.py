@@ -17,23 +17,23 @@ from Training.unet import Probabilities, UNet
 
 _BITS = np.array([1, 2, 4, 8], np.uint8)[:, None, None]
 _ALIGNED_DICE = 0.965
-_VIEWS = ((1.0, 1.0), (1.15, 0.7), (0.9, 1.4))
-"""The zoom and gamma of each look that the teacher takes."""
+_AUGMENTATIONS = ((1.0, 1.0), (1.15, 0.7), (0.9, 1.4))
+"""The zoom and gamma of each copy of a slice that the teacher is shown."""
 
 
 def _opinion(teacher: Probabilities, labelled: LabelledSlice, shape: tuple[int, int]) -> NDArray[np.float32]:
-    """Tissue and then rank probabilities on 1 mm pixels, averaged over several looks."""
-    looks = []
-    for zoom, gamma in _VIEWS:
+    """Tissue and then rank probabilities on 1 mm pixels, averaged over the augmentations."""
+    predictions = []
+    for zoom, gamma in _AUGMENTATIONS:
         rows, columns = (round(size * zoom) for size in shape)
         image = np.pad(resized(labelled.image, (rows, columns)) ** gamma, ((0, -rows % 32), (0, -columns % 32)))
         with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
             tissue, rank = teacher(torch.from_numpy(standardise_locally(image))[None, None])
-        looks.append(
+        predictions.append(
             [resized(each, shape, (0, 0, columns, rows)) for each in tissue[0].float().contiguous().numpy()]
             + [resized(each, shape, (0, 0, columns / 4, rows / 4)) for each in rank[0].float().contiguous().numpy()]
         )
-    return np.mean(looks, axis=0)
+    return np.mean(predictions, axis=0)
 
 
 def _relabel(labelled: LabelledSlice, opinion: NDArray[np.float32]) -> None:

@@ -48,10 +48,10 @@ def table(recipe: Recipe, sequences: Iterable[str]) -> Samples:
     """A row for each graded disc that can be measured, on each of the sequences."""
     graded, found = herniations(), []
     for sequence in sequences:
-        for patient, views in inputs(sequence, recipe.roi_rule):
+        for patient, spines in inputs(sequence, recipe.roi_rule):
             for level, herniated in graded.get(patient, {}).items():
                 with suppress(NotAssessableError):
-                    found += [(recipe.measure(views, level), herniated, "/".join(patient), level)] if views else []
+                    found += [(recipe.measure(spines, level), herniated, "/".join(patient), level)] if spines else []
     measured, classes, patients, levels = zip(*found, strict=True)
     values = np.array([list(row.values()) for row in measured])
     return Samples(TASK, tuple(measured[0]), values, np.array(classes, int), np.array(patients), np.array(levels))
@@ -82,12 +82,12 @@ def fit_model(method: Method, tables: dict[Recipe, Samples], held_out_fold: int 
 def end_to_end(name: str, models: list[Model], given: Scans) -> HeldOut:
     """Each graded disc, judged by the model that never saw its patient. One that isn't judged is as wrong as can be."""
     graded, found = herniations(), []
-    for patient, views in given:
+    for patient, spines in given:
         for level, herniated in graded.get(patient, {}).items():
             share, decision = float(not herniated), int(not herniated)
             with suppress(NotAssessableError):
-                if views:
-                    prediction = models[fold(*patient)].predict(views, level)
+                if spines:
+                    prediction = models[fold(*patient)].predict(spines, level)
                     share, decision = prediction.probabilities[TASK], CLASSES[TASK].index(prediction.label)
             found.append((int(herniated), "/".join(patient), level, share, decision))
     classes, patients, levels, shares, decisions = map(np.array, zip(*found, strict=True))
@@ -110,7 +110,7 @@ def main() -> None:
         "Network's outlines, T1": inputs("t1", "canal"),
         "Landmarks, T2": inputs("t2", "disc"),
         "Landmarks, T1": inputs("t1", "disc"),
-        "Landmarks, no image": [(patient, without_image(views)) for patient, views in inputs("t2", "disc")],
+        "Landmarks, no image": [(patient, without_image(spines)) for patient, spines in inputs("t2", "disc")],
         "Bodies only, T2": inputs("t2", "bodies"),
         "Bodies only, T1": inputs("t1", "bodies"),
     }
