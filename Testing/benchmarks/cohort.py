@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.images.scans import write_series
 from SpineCADLib.phantom import generate_exam
 
@@ -26,9 +27,9 @@ def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     for count in SLICE_COHORTS:
         yield from _timed(f"{count:,} real single-slice T1 + T2 studies", slices, count, scratch)
     study, stack = generate_exam(), [scratch / "t1.nrrd", scratch / "t2.nrrd"]
-    write_series(study.t1, stack[0])
-    write_series(study.t2, stack[1])
-    size = " x ".join(map(str, study.t2.grid.shape))
+    write_series(study.find(Weighting.T1), stack[0])
+    write_series(study.find(Weighting.T2), stack[1])
+    size = " x ".join(map(str, study.find(Weighting.T2).grid.shape))
     yield from _timed(f"{STACK_COHORT} synthetic T1 + T2 studies of {size}", [stack], STACK_COHORT, scratch)
 
 

@@ -9,6 +9,7 @@ import SimpleITK as sitk
 from threadpoolctl import threadpool_limits
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.features.bodies import midline_crop, paper_features
 from SpineCADLib.features.haralick import haralick
 from SpineCADLib.io.cases import read_case
@@ -30,7 +31,7 @@ def measure(data, scratch):
     from radiomics.featureextractor import RadiomicsFeatureExtractor
 
     cases = [case for case in read_cohort(data / "sudirman" / "cases.csv") if case.segmentation][:CASES]
-    spines = [locate(read_case(case), complete=False).t1 for case in cases]
+    spines = [locate(read_case(case), complete=False).on(Weighting.T1) for case in cases]
     crops = [midline_crop(spine, body, "stretch") for spine in spines for body in anatomy.LUMBAR_BODIES]
     pixels, levels = np.mean([(mask.sum(), len(np.unique(image[mask]))) for image, mask in crops], axis=0)
     yield (

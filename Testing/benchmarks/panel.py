@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.images.scans import write_series
 from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.phantom import generate_exam
@@ -36,13 +37,13 @@ def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     )
 
     cases, phantom = read_cohort(data / "sudirman" / "cases.csv")[:COHORT], generate_exam()
-    t1, t2 = (resized(scan, (15, 512, 512)) for scan in (phantom.t1, phantom.t2))
+    t1, t2 = (resized(scan, (15, 512, 512)) for scan in (phantom.find(Weighting.T1), phantom.find(Weighting.T2)))
     studies = {
-        "one real T1 + T2 slice": {"t2": cases[0].t2, "t1": cases[0].t1},
+        "one real T1 + T2 slice": dict(cases[0].images),
         "synthetic T1 + T2 of 15 x 512 x 512": {"t2": scratch / "t2.nrrd", "t1": scratch / "t1.nrrd"},
         "synthetic T2 of 120 x 640 x 640": {"t2": scratch / "large.nrrd"},
     }
-    for name, scan in (("t1", t1), ("t2", t2), ("large", resized(phantom.t2, (120, 640, 640)))):
+    for name, scan in (("t1", t1), ("t2", t2), ("large", resized(phantom.find(Weighting.T2), (120, 640, 640)))):
         write_series(scan, scratch / f"{name}.nrrd")
     dicom = export(scratch / "panel-dicom", series(t2.voxels, t2.grid, 2, **T2) + series(t1.voxels, t1.grid, 3, **T1))
     yield from _panel(studies, dicom)
@@ -52,7 +53,8 @@ def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     }
     commands["the 15-slice study as DICOM"] = ["analyze", dicom]
     table = scratch / "headless.csv"
-    table.write_text("case,t1,t2\n" + "".join(f'{case.name},"{case.t1}","{case.t2}"\n' for case in cases), "utf-8")
+    rows = ('{},"{t1}","{t2}"\n'.format(case.name, **dict(case.images)) for case in cases)
+    table.write_text("case,t1,t2\n" + "".join(rows), "utf-8")
     commands[f"a cohort of {len(cases)} real slices"] = ["batch", table]
     for number, (what, arguments) in enumerate(commands.items()):
         command = [

@@ -24,7 +24,7 @@ print(time.process_time() - start)
 
 
 def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
-    real = read_case(case_from_options(data / "volumes/images/zukic15_t2.nrrd")).study.unsorted.voxels
+    real = read_case(case_from_options(data / "volumes/images/zukic15_t2.nrrd")).exam.primary.voxels
     voxels = ndimage.zoom(real * np.uint16(8), np.divide((15, 512, 512), real.shape), order=1)
     grid = sagittal_grid(voxels.shape, (4.4, 0.6, 0.6))
 

@@ -12,6 +12,7 @@ from scipy import ndimage
 import SpineCADLib
 from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.io.images.scans import write_series
 from SpineCADLib.phantom import generate_exam
@@ -53,8 +54,8 @@ def measure(data, scratch):
     yield "`spinecad --help`", f"{_process('-m', 'SpineCADLib', '--help')[0]:.2f} s"
     yield "`spinecad demo`", f"{_process('-m', 'SpineCADLib', 'demo', '--out', scratch / 'demo')[0]:.2f} s"
     phantom, volume = generate_exam(), data / "volumes/images/chu04_t2.nrrd"
-    real = read_case(case_from_options(None, t2=volume)).study.t2
-    t1, t2 = (resized(scan, (15, 512, 512)) for scan in (phantom.t1, phantom.t2))
+    real = read_case(case_from_options(None, t2=volume)).study.find(Weighting.T2)
+    t1, t2 = (resized(scan, (15, 512, 512)) for scan in (phantom.find(Weighting.T1), phantom.find(Weighting.T2)))
     large = resized(replace(real, voxels=real.voxels * np.uint16(4)), (120, 640, 640))
     for name, scan in {"t1": t1, "t2": t2, "large": large}.items():
         write_series(scan, scratch / f"{name}.nrrd")

@@ -44,16 +44,16 @@ def test_demo(spinecad):
     assert spinecad("analyze --t1 spinecad-demo/t1.nrrd --t2 spinecad-demo/t2.nrrd --out again")[0] == 0
     first, again = (read_result(Path(folder, "result.json")) for folder in ("spinecad-demo", "again"))
     assert [row.finding for row in first.discs] == [row.finding for row in again.discs]
-    assert first.origin.source.t2.is_file()
+    assert first.provenance.inputs == ("t2", "t1")
 
 
-def test_analyze_writes_and_prints_the_findings(spinecad, tmp_path):
+def test_analyze_writes_and_prints_the_findings(spinecad):
     code, printed, errors = spinecad(f"{ANALYZE} --case =1+1 --lowest-level L5")
     assert (code, errors) == (0, "")
     assert printed.endswith(f"Report: {Path('out/report.html')}\n")
     assert set(snapshot("out")) == {*NAMES, LEDGER}
     result, discs = read_result(Path("out/result.json")), read_rows("out/discs.csv")
-    assert (result.origin.source.t2, result.origin.source.lowest_level) == (tmp_path / "t2.nrrd", "L5")
+    assert (result.provenance.inputs, result.provenance.settings["lowest_level"]) == (("t2", "t1"), "L5")
     assert {row["case"] for row in discs} == {"'=1+1"}
     assert [float(row["height_mm"]) for row in discs] == pytest.approx(
         [row.height_mm for row in result.discs], abs=0.0051

@@ -55,9 +55,9 @@ def test_odd_names_and_bad_cases(batch, tmp_path):
     assert batch() == (1, 7, 0, 2)
     cut, *good, absent = read_rows("out/status.csv")
     assert [(row["case"].lstrip("'"), row["status"]) for row in good] == [(name, "ok") for name in names]
-    for row in (cut, absent):
+    for row, cause in ((cut, "is damaged"), (absent, "does not exist")):
         assert row["status"] == "failed"
-        assert f"{row['case']}.nrrd" in row["message"]
+        assert row["message"].startswith(f"[the t2 column's file] {cause}")
     assert {(tmp_path / "out" / row["folder"]).resolve() for row in good} == set((tmp_path / "out/cases").iterdir())
     for table in ("discs.csv", "vertebrae.csv"):
         assert read_rows(f"out/{table}") == [row for case in good for row in read_rows(f"out/{case['folder']}/{table}")]

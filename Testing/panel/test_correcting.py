@@ -36,7 +36,11 @@ def test_editing_a_segment_derives_again_only_the_points_that_were_not_moved(use
     user.settle()
     moved, derived = position(points, "L4 #1"), position(points, "L4 #10")
     user.click("editOutlines")
-    assert user.asked[-1] == ("open_segment_editor", reading.record.outlines, reading.record.choices.t2)
+    assert user.asked[-1] == (
+        "open_segment_editor",
+        reading.record.outlines,
+        dict(reading.record.choices.volumes)["t2"],
+    )
     erase_top(reading, "L4", 0.4)
     user.settle()
     assert row(reading.result, "L4").middle_mm < row(before, "L4").middle_mm - 5
@@ -114,7 +118,7 @@ def test_findings_that_can_no_longer_follow_an_edit_are_taken_down(user, reading
 def test_after_a_fault_in_an_update_no_row_is_shown_until_one_succeeds(user, reading, monkeypatch):
     cells, points = user.tables, reading.record.points
     with monkeypatch.context() as patch:
-        patch.setattr("SpineCADLib.scene.reading.reanalyze", lambda *_, **__: 1 / 0)
+        patch.setattr("SpineCADLib.scene.reading.judge", lambda *_, **__: 1 / 0)
         move_point(points, "L2 #1", down=9)
         with pytest.raises(ZeroDivisionError):
             user.settle()

@@ -92,17 +92,17 @@ def test_segment_editor_from_the_menu_draws_no_marrow_on_t2(user, reading, image
 
 def test_marrow_follows_t1_from_view_to_view(user, reading, tmp_path):
     user.click_row("L3")
-    choices = reopen_scene(user, tmp_path).record.choices
-    composite("Red").SetBackgroundVolumeID(choices.t1.GetID())
+    volumes = dict(reopen_scene(user, tmp_path).record.choices.volumes)
+    composite("Red").SetBackgroundVolumeID(volumes["t1"].GetID())
     assert views_with_marrow() == {RED, YELLOW}
-    composite("Yellow").SetBackgroundVolumeID(choices.t2.GetID())
+    composite("Yellow").SetBackgroundVolumeID(volumes["t2"].GetID())
     assert views_with_marrow() == {RED}
-    composite("Red").SetForegroundVolumeID(choices.t2.GetID())
+    composite("Red").SetForegroundVolumeID(volumes["t2"].GetID())
     composite("Red").SetForegroundOpacity(0.5)
     assert views_with_marrow() == set()
     user.click_row("L2")
     assert views_with_marrow() == set()
-    composite("Yellow").SetForegroundVolumeID(choices.t1.GetID())
+    composite("Yellow").SetForegroundVolumeID(volumes["t1"].GetID())
     composite("Yellow").SetForegroundOpacity(1)
     assert views_with_marrow() == {YELLOW}
 
@@ -154,7 +154,7 @@ def test_a_selector_made_in_code_follows_the_scene(user, images):
     selector.noneEnabled, selector.addEnabled, selector.removeEnabled = True, False, False
     selector.setMRMLScene(slicer.mrmlScene)
     selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda node: chosen.append(node))
-    form = user.ui.t2Selector.parent().findChild(qt.QFormLayout, "imagesLayout")
+    form = user.ui.t2Selector.parent().layout()
     form.insertRow(1, qt.QLabel("Sagittal STIR"), selector)
     assert form.labelForField(selector).text == "Sagittal STIR"
     assert selector.currentNode() is None

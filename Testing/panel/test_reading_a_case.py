@@ -43,7 +43,7 @@ def test_results_are_ordinary_nodes_in_one_folder(reading):
     levels = table.GetColumnByName("level")
     herniated = table.GetColumnByName("finding").GetValue(levels.LookupValue("L4-L5"))
     assert (table.GetNumberOfRows(), herniated) == (len(reading.result.discs), row(reading.result, "L4-L5").finding)
-    np.testing.assert_array_equal(mask_of(reading, "L3"), reading.findings().views.primary.outlines.mask("L3"))
+    np.testing.assert_array_equal(mask_of(reading, "L3"), reading.analysis().spines.primary.outlines.mask("L3"))
 
 
 def test_segments_are_named_coloured_and_coded_in_the_shipped_terminology(reading):
@@ -96,7 +96,7 @@ def test_a_button_goes_to_the_slice_of_greatest_displacement(user, reading):
     user.click_row("L4-L5")
     user.click("peak")
     index = row(reading.result, "L4-L5").slice - 1
-    left = reading.findings().views.primary.grid.to_patient([index, 0, 0])[0]
+    left = reading.analysis().spines.primary.grid.to_patient([index, 0, 0])[0]
     assert slicer.util.getNode("vtkMRMLSliceNodeRed").GetSliceToRAS().GetElement(0, 3) == pytest.approx(-left)
 
 
@@ -110,7 +110,8 @@ def test_the_measurements_of_the_selected_row_alone_are_markups(user, reading):
     assert slicer.util.getNode("L1 anterior_mm").GetLineLengthWorld() == pytest.approx(height, abs=0.3)
     assert f"Front {height:.1f}" in slicer.util.getNode("L1 labels").GetNthControlPointLabel(0).splitlines()
     assert f"Front: {height:.1f} mm" in user.ui.levelLabel.text.replace("\N{NO-BREAK SPACE}", " ")
-    user.click("lordosis")
+    user.panel._findings.spine_buttons["lordosis_deg"].click()
+    user.settle()
     assert len(slicer.util.getNodesByClass("vtkMRMLMarkupsLineNode")) == 2
     assert not user.ui.levelGroup.visible
 

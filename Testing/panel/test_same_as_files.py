@@ -11,6 +11,7 @@ import vtk
 from PIL import Image
 
 from SpineCADLib import InputError, analyze, cli, phantom
+from SpineCADLib.core.roles import Weighting, role_named
 from SpineCADLib.io.masks.segmentations import read_segmentation
 from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.report.result import read_result
@@ -40,7 +41,7 @@ def label_map(study, values, path):
 @pytest.mark.parametrize(("cohort", "index"), [("sudirman", 19), ("spider-slabs", 0), ("volumes", 0)])
 def test_panel_headless_script_and_command_agree_on_real_scans(user, data, tmp_path, cohort, index):
     case = read_cohort(data / cohort / "cases.csv")[index]
-    paths = {kind: path for kind in ("t1", "t2") if (path := getattr(case, kind))}
+    paths = dict(case.images)
     arguments = ["analyze", *(f"--{kind}={path}" for kind, path in paths.items())]
     assert cli.main([*arguments, f"--out={tmp_path}/command"]) == 0
     subprocess.run(
@@ -104,7 +105,7 @@ def test_a_label_map_that_was_changed_in_the_scene_is_not_read_from_its_file(use
 def test_oblique_dicom_series_that_slicer_has_loaded(user, tmp_path):
     scans, images = phantom.generate_exam(slices=3), {}
     for number, (kind, fields) in enumerate((("t2", T2), ("t1", T1)), 1):
-        scan = getattr(scans, kind)
+        scan = scans.find(role_named(kind).weighting)
         export(tmp_path / "study" / kind, series(scan.voxels, turned(scan.grid, (3, 2, 4)), number, **fields))
         paths, names = (
             sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(tmp_path / "study" / kind), "", False, True),
@@ -183,7 +184,8 @@ def test_each_nodes_own_transform_is_honoured(user, images, study):
     images["t1"].SetAndObserveTransformNodeID(warped.GetID())
     reading = user.analyze(t1=images["t1"])
     assert [each.vcf_class for each in reading.result.vertebrae] == [each.vcf_class for each in expected.vertebrae]
-    assert reading.findings().views.aligned
+    assert reading.analysis().spines.on(Weighting.T1)
+    assert not reading.analysis().spines.apart
     assert position(reading.record.points, "L3 #1") == pytest.approx(
         expected.landmarks["L3"][0] * (-1, -1, 1) + (0, 500, 0)
     )
@@ -242,8 +244,13 @@ def test_slices_of_several_patients_that_slicer_has_stacked_are_refused(user, st
 
 def test_a_hospitals_dicom_export_opens_by_the_commands_own_reader(user, tmp_path):
     scans = phantom.generate_exam(slices=5)
-    t2, t1 = series(scans.t2.voxels, scans.t2.grid, 2, **T2), series(scans.t1.voxels, scans.t1.grid, 3, **T1)
-    folder = export(tmp_path / "study", [t2[0], *t2[2:], *t1, *decoys(scans.t2)])  # one slice is missing
+    t2, t1 = (
+        series(scans.find(Weighting.T2).voxels, scans.find(Weighting.T2).grid, 2, **T2),
+        series(scans.find(Weighting.T1).voxels, scans.find(Weighting.T1).grid, 3, **T1),
+    )
+    folder = export(
+        tmp_path / "study", [t2[0], *t2[2:], *t1, *decoys(scans.find(Weighting.T2))]
+    )  # one slice is missing
     expected = analyze(folder)
     user.click("openStudy", choose_folder=folder)
     assert_same_findings(user.panel.reading.result, expected)
@@ -254,11 +261,20 @@ def test_a_hospitals_dicom_export_opens_by_the_commands_own_reader(user, tmp_pat
     assert user.panel.reading.result.notes == expected.notes
 
 
+def test_a_real_dicom_study_gives_the_commands_findings(user, data, tmp_path):
+    assert cli.main(["analyze", str(data / "dicom" / "ge"), f"--out={tmp_path}"]) == 0
+    command = read_result(tmp_path / "result.json")
+    user.click("openStudy", choose_folder=data / "dicom" / "ge")
+    assert_same_findings(user.panel.reading.result, command)
+    assert user.panel.reading.result.concerns == command.concerns
+    assert sum(each.status == "ok" for each in command.rows) >= 10
+
+
 def test_spineps_pair_of_real_files(user, data):
     path = data / "tool-outputs" / "sub-mri_seg-vert_label-6_msk.nii.gz"
-    (outlines, notes), inputs = read_segmentation(path), inputs_of(Choices(segmentation=load_segmentation(path)))
-    assert list(inputs.notes) == notes
-    assert "seg-spine" in notes[-1]
+    (outlines, concerns), inputs = read_segmentation(path), inputs_of(Choices(segmentation=load_segmentation(path)))
+    assert list(inputs.concerns) == concerns
+    assert "seg-spine" in concerns[-1].sentence
     np.testing.assert_array_equal(inputs.outlines.labels, outlines.labels)
 
 

@@ -53,7 +53,7 @@ def test_an_unedited_case_is_still_unedited_after_saving_and_still_follows_edits
 
 
 def test_a_scene_from_a_newer_version_gets_a_message(user, reading, tmp_path):
-    reading.record.node.SetAttribute("SpineCAD.Format", "2")
+    reading.record.node.SetAttribute("SpineCAD.Format", "3")
     reopen_scene(user, tmp_path)
     assert not user.sees_findings
     assert "newer SpineCAD" in user.message

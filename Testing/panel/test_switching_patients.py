@@ -38,7 +38,7 @@ def test_the_last_patients_outlines_and_options_do_not_stay_chosen(user, images,
     for role, image in images.items():
         user.choose(**{role: None}) if leave == "clear" else slicer.mrmlScene.RemoveNode(image)
     user.choose(t2=(other := load_volume(study / "t2.nrrd")))
-    assert current.current_choices() == Choices(other)
+    assert current.current_choices() == Choices.of(t2=other)
 
 
 def test_the_t1_of_a_deleted_t2_is_not_paired_with_the_next_patient(user, reading, images, study):
@@ -51,7 +51,7 @@ def test_adding_a_t1_keeps_the_users_outlines_chosen(user, images, study):
     outlines = load_segmentation(study / "out" / "segmentation.seg.nrrd")
     user.analyze(t2=images["t2"], segmentation=outlines)
     user.choose(t1=images["t1"])
-    assert current.current_choices() == Choices(**images, segmentation=outlines)
+    assert current.current_choices() == Choices.of(**images, segmentation=outlines)
 
 
 def test_points_by_hand_stay_with_their_image(user, images, study):

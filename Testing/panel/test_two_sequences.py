@@ -53,9 +53,9 @@ def test_a_t1_that_does_not_line_up_shows_its_own_level_and_not_the_outlines_of_
     assert not {"t2 outlines", "t2 points", "Level names"} & {*on_t1}
 
     name = motion.GetName()
-    choices = reopen_scene(user, tmp_path).record.choices
-    assert shown_beside(choices.t1) == on_t1
+    volumes = dict(reopen_scene(user, tmp_path).record.choices.volumes)
+    assert shown_beside(volumes["t1"]) == on_t1
     slicer.util.getNode(name).SetMatrixTransformToParent(slicer.util.vtkMatrixFromArray(np.eye(4)))  # registered
     user.settle()
-    assert "t2 outlines" in shown_beside(choices.t1)
+    assert "t2 outlines" in shown_beside(volumes["t1"])
     assert "don't line up" not in user.ui.notesLabel.text

@@ -4,14 +4,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from SpineCADLib.core.exam import Series
+from SpineCADLib.core.concerns import block
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.roles import Weighting
+from SpineCADLib.findings.declaration import Severity
 from SpineCADLib.phantom import NOTE
 from SpineCADLib.pipeline import analyze_inputs
-from SpineCADLib.report import tables
+from SpineCADLib.report import figures, tables
 from SpineCADLib.report.case_page import write_report
 from Testing.report.browser import chromium, evaluate
-from Testing.report.samples import phantom_findings
+from Testing.report.samples import make_row, phantom_findings
 
 
 @pytest.fixture
@@ -37,7 +40,7 @@ def test_page_stands_alone_and_states_its_limits(page):
 def test_every_measurement_is_drawn_at_its_length(page):
     findings = phantom_findings(7)
     text = page(findings)
-    assert {marker.quantity for marker in findings.markers} <= set(MARKER_COLOURS)
+    assert all(figures.measure_of(marker).colour for marker in findings.markers)
     assert text.split('<section class="levels">')[0].count('class="measure') == len(findings.markers)
     for row in findings.vertebrae:
         if row.status == "ok":
@@ -48,11 +51,11 @@ def test_every_measurement_is_drawn_at_its_length(page):
 
 def test_close_ups_hold_the_evidence(page):
     findings = phantom_findings(7)
-    discs = [replace(row, finding="herniation", slice=2) if row.level == "L4-L5" else row for row in findings.discs]
-    text = page(replace(findings, discs=tuple(discs)))
+    rows = [row.but(finding="herniation", slice=2) if row.level == "L4-L5" else row for row in findings.rows]
+    text = page(replace(findings, rows=tuple(rows)))
     for words in ("T2, slice 2 of 7", "measure grid", "P(herniation)"):
         assert words in close_up_of("L4-L5", text)
-    fractured = [row.level for row in findings.vertebrae if tables.severity(row) == "abnormal"]
+    fractured = [row.level for row in findings.vertebrae if tables.severity(row) is Severity.ABNORMAL]
     assert fractured
     for body in fractured:
         for words in ("T1, slice", "measure region", "Convex wall", "Marrow / discs", f"{body} Front, mm"):
@@ -60,15 +63,15 @@ def test_close_ups_hold_the_evidence(page):
 
 
 def test_outlines_with_no_image(page):
-    text = page(analyze_inputs(Inputs("shapes", Study(), phantom_findings().views.primary.outlines)))
+    text = page(analyze_inputs(Inputs("shapes", Exam(), phantom_findings().spines.primary.outlines)))
     assert "<image" not in text
     assert "L4 Middle, mm" in text
 
 
 def test_no_pixel_size_gives_no_length(page):
-    scan = phantom_findings().views.t1.series
+    scan = phantom_findings().spines.exam.find(Weighting.T1)
     grid = replace(scan.grid, affine=scan.grid.affine / [*scan.grid.spacing, 1], sized=False)
-    text = page(analyze_inputs(Inputs("picture", Study(t1=Series(scan.voxels, grid, grid)))))
+    text = page(analyze_inputs(Inputs("picture", Exam((Series(scan.voxels, grid, grid, Weighting.T1),)))))
     assert "<image" in text
     assert not re.search(r"\d mm\b|mm: \d", text)
 
@@ -76,8 +79,8 @@ def test_no_pixel_size_gives_no_length(page):
 def test_page_in_a_browser(page, tmp_path):
     findings = phantom_findings()
     name, reason = "<b>=1+1</b><script>", "Cut off & <i>dim</i>."
-    discs = (DiscRow("L1-L2", "not_assessable", note=reason), *findings.discs[-4:])
-    page(replace(findings, inputs=replace(findings.inputs, case=name), discs=discs))
+    rows = (make_row("L1-L2", "not_assessable", note=reason), *findings.discs[-4:], *findings.vertebrae)
+    page(replace(findings, case=name, rows=rows, concerns=(block("cut_off", reason, "L1-L2"),)))
     seen = evaluate(
         tmp_path / "report.html",
         """

@@ -44,7 +44,7 @@ def test_image_lies_under_its_outline(spine):
 
 
 def test_blank_scan_with_no_level_and_a_close_up_past_the_edge(spine):
-    blank = replace(spine, scan=Series(np.zeros(GRID.shape), GRID, GRID), landmarks={})
+    blank = replace(spine, series=Series(np.zeros(GRID.shape), GRID, GRID), landmarks={})
     whole = Picture.midline(blank)
     assert whole.size.tolist() == [200, 150]
     assert whole.close_up(np.array([900.0, -900]), 0).image(50).getextrema() == (0, 0)

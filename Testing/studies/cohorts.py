@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.masks.seg_nrrd import write_segmentation
 from Testing.io import dicom_files
 from Testing.known_spine import known_spine, sagittal_grid
@@ -39,7 +40,7 @@ def fractured_spine(number):
         crush = {"heights": tuple(random.normal((18, 16, 19), 1)), "signal": random.normal(290, 25), "bow": 3}
         changes[body] = wedge if cause == "benign" else crush
     inputs = known_spine(PIXEL_MM, random.uniform(-8, 8), image=True, **changes)
-    voxels = inputs.exam.t1.voxels
+    voxels = inputs.exam.find(Weighting.T1).voxels
     mottled = voxels * (1 + 0.2 * ndimage.gaussian_filter(random.normal(size=voxels.shape), (0, 1, 1)))
     return mottled, inputs.outlines, dict.fromkeys(fractured, cause)
 
