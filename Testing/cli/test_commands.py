@@ -44,7 +44,7 @@ def test_demo(spinecad):
     assert spinecad("analyze --t1 spinecad-demo/t1.nrrd --t2 spinecad-demo/t2.nrrd --out again")[0] == 0
     first, again = (read_result(Path(folder, "result.json")) for folder in ("spinecad-demo", "again"))
     assert [row.finding for row in first.discs] == [row.finding for row in again.discs]
-    assert first.provenance.inputs == ("t2", "t1")
+    assert (first.provenance.inputs, again.provenance.inputs) == (("phantom",), ("t2", "t1"))
 
 
 def test_analyze_writes_and_prints_the_findings(spinecad):

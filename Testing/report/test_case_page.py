@@ -33,7 +33,7 @@ def close_up_of(level, text):
 def test_page_stands_alone_and_states_its_limits(page):
     text = " ".join(page(phantom_findings()).split())
     assert all(address.startswith("data:") for address in re.findall(r'(?:href|src)="([^"]*)"', text))
-    for words in ("not a medical device", "foramina", "avascular necrosis", "herniation suspected", NOTE[:20]):
+    for words in ("not a medical device", "foramina", "avascular necrosis", "herniation suspected", NOTE.text):
         assert words in text
 
 
@@ -58,7 +58,7 @@ def test_close_ups_hold_the_evidence(page):
     fractured = [row.level for row in findings.vertebrae if tables.severity(row) is Severity.ABNORMAL]
     assert fractured
     for body in fractured:
-        for words in ("T1, slice", "measure region", "Convex wall", "Marrow / discs", f"{body} Front, mm"):
+        for words in ("T1, slice", "measure region", "Convex wall", "Marrow / discs", f"{body} Anterior, mm"):
             assert words in close_up_of(body, text)
 
 

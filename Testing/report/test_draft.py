@@ -34,7 +34,7 @@ def test_each_kind_of_finding_has_its_sentence():
     vertebrae = [make_row("L1", "ok", "benign", **fracture), *(make_row(f"L{n}", "ok", "normal") for n in "234")]
     assert draft_findings(discs, vertebrae, doubt("unsure", "unsure", "L3-L4")) == [
         "L1: wedge compression fracture with 31% loss of height (morphometric Genant grade 2); benign pattern "
-        "(fatty marrow preserved, back wall not convex). No compression fracture seen at L2, L3 and L4.",
+        "(fatty marrow preserved, posterior wall not convex). No compression fracture seen at L2, L3 and L4.",
         "L2-L3: retrolisthesis of L2 on L3 by 3 mm (Meyerding I). L3-L4: disc bulge. "
         "L4-L5: disc herniation suspected, left of the midline, reaching 5 mm behind the bodies, with the canal 9 mm "
         "from front to back; disc degeneration (Pfirrmann IV). No herniation seen on the slices examined at L2-L3.",
