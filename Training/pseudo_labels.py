@@ -47,8 +47,8 @@ def _relabel(labelled: LabelledSlice, opinion: NDArray[np.float32]) -> None:
     if len(chain) < 4:
         return
     steps = np.zeros(opinion.shape[1:], np.float32)
-    for link in chain:
-        steps[*link.pixels.T] = link.step + 1
+    for body in chain:
+        steps[*body.pixels.T] = body.step + 1
     distance, nearest = ndimage.distance_transform_edt(steps == 0, return_indices=True)
     pixels = np.ix_(*map(nearest_pixels, native, steps.shape))
     steps, distance = steps[*nearest][pixels].astype(int) - 1, distance[pixels]

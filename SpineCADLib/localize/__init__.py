@@ -1,1 +1,1 @@
-"""From a scan, a mask or landmarks to named bodies, discs and canal."""
+"""From a series, a mask or landmarks to named bodies, discs and canal."""

@@ -1,4 +1,4 @@
-"""Whether two scans of a patient line up."""
+"""Whether two series of a patient line up."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,8 @@ from SpineCADLib.core.geometry import Points
 
 Edges = NDArray[np.complex128]
 
+BODIES_COMPARED = 6
+"""The lowest ones."""
 _SEARCH_MM = 3
 _LEAST_AGREEMENT = 0.15
 _LEAST_DETAIL = 0.08
@@ -17,12 +19,12 @@ _DETAIL_SAMPLES = 5
 _PATCH = np.moveaxis(np.mgrid[-25:26, -28:29], 0, -1)
 
 
-def lines_up(scan: Series, other: Series, centres: list[tuple[int, Points]]) -> bool:
+def lines_up(series: Series, other: Series, centres: list[tuple[int, Points]]) -> bool:
     """Whether edges lie within about a millimetre of each other, round the bodies at these slices and points."""
     patches = []
     for index, centre in centres:
-        places = scan.grid.from_plane(index, np.round(centre) + _PATCH)
-        pair = _edge_directions(scan, places), _edge_directions(other, places)
+        places = series.grid.from_plane(index, np.round(centre) + _PATCH)
+        pair = _edge_directions(series, places), _edge_directions(other, places)
         if all(edges is not None for edges in pair):
             patches.append(pair)
     if 2 * len(patches) < len(centres) or not patches:
@@ -55,13 +57,13 @@ def _products(inner: Edges, around: Edges) -> NDArray[np.float64]:
     return np.asarray(np.einsum("bijkl,bkl->bij", windows, inner.conj()).real)
 
 
-def _edge_directions(scan: Series, places: NDArray[np.float64]) -> Edges | None:
+def _edge_directions(series: Series, places: NDArray[np.float64]) -> Edges | None:
     """Each edge's direction as a doubled angle, so that it is the same whichever side is the brighter."""
-    indices = scan.grid.to_index(places)
+    indices = series.grid.to_index(places)
     centre = indices.mean(axis=(0, 1))
-    if (centre < -0.75).any() or (centre > np.array(scan.grid.shape) - 0.25).any():
+    if (centre < -0.75).any() or (centre > np.array(series.grid.shape) - 0.25).any():
         return None
-    patch = ndimage.map_coordinates(scan.voxels, np.moveaxis(indices, -1, 0), float, order=1, mode="nearest")
+    patch = ndimage.map_coordinates(series.voxels, np.moveaxis(indices, -1, 0), float, order=1, mode="nearest")
     rows, columns = np.gradient(patch)
     squared = (rows + 1j * columns) ** 2
     return squared / (np.abs(squared) + np.abs(squared).mean() + 1e-30)

@@ -10,6 +10,12 @@ from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.localize.corners import body_points, edge_points
 from SpineCADLib.localize.derivation import down_directions
 
+# Set by hand on public masks of whole vertebrae.
+_UPRIGHT_WALL_COSINE = 0.85
+_SMALLEST_BODY, _CENTRAL_BODY = 0.3, 0.7
+"""By area: of the largest piece on a slice, and of the largest body on any slice."""
+_WHOLE_SACRUM_DIAGONAL_MM = 93
+_TOP_OF_SACRUM_PERCENT = 60
 _WALL_MARGIN_MM = 1.5
 _CANAL_GAP_MM = 5
 _SHORTEST_ARCH_MM = 12
@@ -47,7 +53,7 @@ def in_front_of_wall(points: Points, down: Points, places: Points) -> Mask:
     """Which `places` (..., 2) lie in front of the back wall of the body that has these 12 points."""
     wall = points[BACK_WALL]
     # A pedicle can draw a corner away, and a wall that askew would cut through the body.
-    down = along if (along := unit(wall[-1] - wall[0])) @ down > 0.85 else down
+    down = along if (along := unit(wall[-1] - wall[0])) @ down > _UPRIGHT_WALL_COSINE else down
     back = axes_along(down)[1]
     back *= np.sign((wall[0] - points[TOP_FRONT]) @ back)
     return places @ back <= (wall @ back).max() + _WALL_MARGIN_MM
@@ -67,7 +73,7 @@ def _body_before_arch(vertebra: Mask, spacing: Points) -> Mask | None:
             continue
         sizes = np.bincount(parts[plane])[1:]
         boxes = ndimage.find_objects(parts)
-        front = min(np.flatnonzero(sizes >= 0.3 * sizes.max()), key=lambda part: boxes[part][1].start)
+        front = min(np.flatnonzero(sizes >= _SMALLEST_BODY * sizes.max()), key=lambda part: boxes[part][1].start)
         behind = (np.array([box[1].stop for box in boxes]) - boxes[front][1].stop) * spacing[1] > _CANAL_GAP_MM
         if behind.any() and (len(plane[0]) - boxes[front][1].stop) * spacing[1] > _SHORTEST_ARCH_MM:
             body = parts == front + 1
@@ -76,7 +82,7 @@ def _body_before_arch(vertebra: Mask, spacing: Points) -> Mask | None:
     if not bodies:
         return None
     areas = np.array([body.sum() for body in bodies])
-    central = np.flatnonzero(areas >= 0.7 * areas.max())
+    central = np.flatnonzero(areas >= _CENTRAL_BODY * areas.max())
     return bodies[central[len(central) // 2]]
 
 
@@ -84,7 +90,7 @@ def _is_whole_sacrum(outlines: Outlines) -> bool:
     if anatomy.SACRUM not in outlines:
         return False
     size = [axis.stop - axis.start for axis in outlines.boxes[anatomy.SACRUM]] * outlines.grid.spacing
-    return bool(size[1:].max() > _LONGEST_S1_MM and np.hypot(*size[1:]) > 1.5 * _LONGEST_S1_MM)
+    return bool(size[1:].max() > _LONGEST_S1_MM and np.hypot(*size[1:]) > _WHOLE_SACRUM_DIAGONAL_MM)
 
 
 def _first_sacral_body(sacrum: Mask, places: Points, spacing: Points) -> Mask:
@@ -93,7 +99,7 @@ def _first_sacral_body(sacrum: Mask, places: Points, spacing: Points) -> Mask:
     points = places[middle]
     if len(points) < 3:
         return middle
-    top = points[points @ (1, 1) < np.percentile(points @ (1, 1), 60)]
+    top = points[points @ (1, 1) < np.percentile(points @ (1, 1), _TOP_OF_SACRUM_PERCENT)]
     down = unit(points.mean(axis=0) - top.mean(axis=0))
     plate = body_points(edge_points(middle, spacing), down)
     back = unit(plate[BACK_WALL[0]] - plate[TOP_FRONT])

@@ -1,12 +1,14 @@
 """Join the user's outlines with the network's: the user's always stand, and the network's fill the gaps."""
 
-from collections import Counter
-
 import numpy as np
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.localize.naming import level_offset
 from SpineCADLib.localize.renaming import shifted_names
+
+_LEAST_OVERLAP = 0.3
+"""Of the user's body. Set by hand, so that an outline that is well off its body still finds it."""
 
 
 def matching_bodies(own: Outlines, found: Outlines) -> dict[str, str]:
@@ -16,7 +18,7 @@ def matching_bodies(own: Outlines, found: Outlines) -> dict[str, str]:
         under = found.labels[own.boxes[body]][own.mask(body, own.boxes[body])]
         counts = np.bincount(under, minlength=len(found.names) + 1)[1:]
         best = found.names[int(counts.argmax())]
-        if anatomy.is_body(best) and counts.max() > 0.3 * len(under):
+        if anatomy.is_body(best) and counts.max() > _LEAST_OVERLAP * len(under):
             matches[body] = best
     return matches
 
@@ -29,15 +31,6 @@ def shared_areas(own: Outlines, found: Outlines, body: str, match: str) -> tuple
     both = mine.any(axis=(1, 2)) & theirs.any(axis=(1, 2))
     shared = np.count_nonzero((mine & theirs)[both])
     return shared / np.count_nonzero(mine[both]), shared / np.count_nonzero(theirs[both])
-
-
-def level_offset(matches: dict[str, str]) -> int:
-    """By how many levels most of the user's names lie above the network's."""
-    order = anatomy.USUAL_BODIES
-    offsets = Counter(
-        order.index(found) - order.index(own) for own, found in matches.items() if {own, found} <= {*order}
-    )
-    return offsets.most_common(1)[0][0] if offsets else 0
 
 
 def completed(own: Outlines, found: Outlines) -> Outlines:

@@ -6,6 +6,7 @@ from SpineCADLib.core.geometry import Mask, Points, axes_along, unit
 from SpineCADLib.core.landmarks import BOTTOM_BACK, DERIVED_DISC_POINTS, TOP_BACK
 from SpineCADLib.measure.roi import DiscFrame, wall_axes
 
+# Set by hand.
 _ROUNDING_MM = 0.7
 """The stretch next to a corner that is left out when a side is fitted, since real corners are rounded or spurred."""
 _FITTED_SHARE = 0.85
@@ -14,6 +15,15 @@ _STIFFNESS = (10, 0.1, 0)
 _CORNER_SHIFT_MM = 1.3
 _ANCHOR_PULL = 0.35
 """Too weak to move a square corner, whose sides fall away at 0.7, but enough to settle a blunt one."""
+_FEWEST_POINTS = 4
+_SHALLOWEST_CORNER_SINE = 0.3
+_SMOOTHING_SHARE, _LEAST_SMOOTHING_MM = 0.05, 0.8
+_REAR_OF_DISC = 0.3
+"""In disc depths, from the back walls."""
+_DISC_HALF_HEIGHT_MM = 16
+_TIP_PIXELS, _SAME_HEIGHT_MM = 0.6, 0.6
+_RIM_PLACES = np.linspace(0.15, 1.85, DERIVED_DISC_POINTS)
+"""From the corner above (0) by the apex (1) to the corner below (2)."""
 
 
 def edge_points(mask: Mask, spacing: Points) -> Points:
@@ -78,13 +88,13 @@ def _sharpened(corners: Points, sides: list[Points], corner: int) -> Points:
     for end, side in ((corners[(corner + 1) % 4], sides[corner]), (corners[corner - 1], sides[corner - 1])):
         along, off, axes = _along_side(start, end, side)
         near = (along > _ROUNDING_MM) & (along < _FITTED_SHARE * np.linalg.norm(end - start))
-        if near.sum() < 4:
+        if near.sum() < _FEWEST_POINTS:
             return start
         terms = np.vander(along[near], 3)
         _, slope, offset = np.linalg.solve(terms.T @ terms + np.diag(_STIFFNESS), terms.T @ off[near])
         normals.append(axes[1] - slope * axes[0])
         offsets.append(offset)
-    if abs(np.linalg.det(normals)) < 0.3:
+    if abs(np.linalg.det(normals)) < _SHALLOWEST_CORNER_SINE:
         return start
     shift = np.linalg.solve(normals, offsets)
     return start + shift * min(1, _CORNER_SHIFT_MM / max(float(np.linalg.norm(shift)), 1e-9))
@@ -95,7 +105,7 @@ def _thirds(start: Points, end: Points, side: Points) -> Points:
     along, off, axes = _along_side(start, end, side)
     length = float(np.linalg.norm(end - start))
     places = np.array([1, 2]) * length / 3
-    weights = np.exp(-0.5 * ((along - places[:, None]) / max(0.05 * length, 0.8)) ** 2)
+    weights = np.exp(-0.5 * ((along - places[:, None]) / max(_SMOOTHING_SHARE * length, _LEAST_SMOOTHING_MM)) ** 2)
     return np.vstack([start, start + np.column_stack([places, weights @ off / (weights.sum(axis=1) + 1e-12)]) @ axes])
 
 
@@ -103,17 +113,17 @@ def disc_points(disc: Mask, spacing: Points, upper: Points, lower: Points) -> Po
     """Points on a disc's back edge, from top to bottom. The middle one is where it reaches furthest."""
     frame, axes = DiscFrame.between(upper, lower), wall_axes(upper, lower)
     down, back = ((edge_points(disc, spacing) - frame.origin) @ axes.T).T
-    rear = (back > -0.3 * frame.depth) & (np.abs(down) < 16)
-    if rear.sum() < 4:
+    rear = (back > -_REAR_OF_DISC * frame.depth) & (np.abs(down) < _DISC_HALF_HEIGHT_MM)
+    if rear.sum() < _FEWEST_POINTS:
         return None
     down, back = down[rear], back[rear]
-    tip = back > back.max() - 0.6 * spacing[1]
+    tip = back > back.max() - _TIP_PIXELS * spacing[1]
     apex = np.array([down[tip].mean(), back[tip].mean()])
     top, bottom = (np.array([upper[BOTTOM_BACK], lower[TOP_BACK]]) - frame.origin) @ axes[0]
     ends = min(top, apex[0] - 1), max(bottom, apex[0] + 1)
     points = []
-    for height in np.interp(np.linspace(0.15, 1.85, DERIVED_DISC_POINTS), (0, 1, 2), (ends[0], apex[0], ends[1])):
+    for height in np.interp(_RIM_PLACES, (0, 1, 2), (ends[0], apex[0], ends[1])):
         distance = np.abs(down - height)
-        points.append((height, min(back[distance <= distance.min() + 0.6].max(), apex[1])))
+        points.append((height, min(back[distance <= distance.min() + _SAME_HEIGHT_MM].max(), apex[1])))
     points[DERIVED_DISC_POINTS // 2] = tuple(apex)
     return frame.origin + np.array(points) @ axes

@@ -15,7 +15,11 @@ from SpineCADLib.measure.roi import DiscFrame, disc_polygon
 
 SPECK = 0.15
 """A piece smaller than this share of a region's largest is a stray speck."""
-_USUAL_TILT_DEGREES = {"L4": 5, "L5": 20, "L6": 20, "S1": 40}
+# Set by hand.
+_USUAL_TILT_DEGREES = {"L4": 3, "L5": 18, "S1": 46}
+_HIGHER_TILT_DEGREES = -5
+_FURTHEST_NEIGHBOUR_MM = 60
+_FILLED_SHARE = 0.9
 _FEWEST_EDGE_POINTS = 12
 
 
@@ -36,14 +40,23 @@ def without_specks(mask: Mask) -> Mask:
     return outside[1:-1, 1:-1] != 1
 
 
+def usual_tilt(body: str) -> float:
+    """Degrees by which a body's downward axis usually leans towards the back."""
+    return _USUAL_TILT_DEGREES.get(anatomy.usual_level(body), _HIGHER_TILT_DEGREES)
+
+
+def leaning(degrees: float) -> Points:
+    return np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+
+
 def down_directions(centres: dict[str, Points]) -> dict[str, Points]:
     """Roughly where each body's feet are, from the bodies next to it. `centres` run from head to foot."""
     places, directions = list(centres.values()), {}
     for index, body in enumerate(centres):
-        near = [other for other in places[max(0, index - 1) : index + 2] if np.linalg.norm(other - places[index]) < 60]
-        tilt = np.radians(_USUAL_TILT_DEGREES.get(body, 0))
+        beside = places[max(0, index - 1) : index + 2]
+        near = [other for other in beside if np.linalg.norm(other - places[index]) < _FURTHEST_NEIGHBOUR_MM]
         along = near[-1] - near[0]
-        directions[body] = unit(along) if along[0] > 0 else np.array([np.cos(tilt), np.sin(tilt)])
+        directions[body] = unit(along) if along[0] > 0 else leaning(usual_tilt(body))
     return directions
 
 
@@ -85,7 +98,7 @@ def _disc_landmarks(outlines: Outlines, disc: str, landmarks: Landmarks, placed:
     bodies = [landmarks[body] for body in anatomy.bodies_beside(disc)]
     upper, lower = map(grid.to_plane, bodies)
     first, second = (slice_index(points, grid) for points in bodies)
-    index = int((first + second) / 2 + 0.25 * np.sign(second - first) + 0.5)
+    index = second + int((first - second) / 2)  # halfway, or nearer the lower body
     if not outlines.labels[index].any():  # as on a missing slice
         index = second
     lists = {roi_list(disc): grid.from_plane(index, DiscFrame.between(upper, lower).default_roi())}
@@ -99,7 +112,7 @@ def _disc_landmarks(outlines: Outlines, disc: str, landmarks: Landmarks, placed:
 def _only_fills_gap(disc: Mask, upper: Points, lower: Points, grid: Grid) -> bool:
     """Whether a disc is just Koh's polygon between the bodies, which says nothing of its true back edge."""
     box, inside = polygon_mask(disc_polygon(upper, lower) / grid.spacing[1:], disc.shape)
-    return bool(disc[box][inside].sum() == disc.sum() >= 0.9 * inside.sum())
+    return bool(disc[box][inside].sum() == disc.sum() >= _FILLED_SHARE * inside.sum())
 
 
 def _merged(own: Points | None, derived: Points) -> Points:

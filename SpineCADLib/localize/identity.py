@@ -1,4 +1,4 @@
-"""Whether two scans show the same person's spine.
+"""Whether two series show the same person's spine.
 
 Shape alone doesn't tell: some strangers' columns are as alike as two outlines of one. The fine detail in and round each
 body does (endplates, veins, fat planes, spinous processes), and it moves with the body when the patient moves.
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from SpineCADLib.core.landmarks import BACK_WALL
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.localize.alignment import Edges, detail_correlations
 
@@ -16,7 +17,7 @@ Complex = NDArray[np.complex128]
 
 _LEAST_LIKENESS = 0.11
 """Chosen just over the most that two strangers reached, among 127 Sudirman and SPIDER patients."""
-_MOST_BODIES, _FEWEST_BODIES = 7, 3
+_MOST_BODIES, _ENOUGH_BODIES, _FEWEST_BODIES = 7, 5, 3
 _SEARCH_STEPS = 2
 _PATCH = 1.25 * (np.arange(-20, 21)[:, None] + 1j * np.arange(-24, 40))
 """Mm down and back from a body's centre: its discs, the great vessels, the canal and the spinous process's root."""
@@ -48,7 +49,7 @@ def _pairings(spine: Spine, other: Spine) -> list[tuple[list[str], list[str]]]:
         pairs = pairs[:_MOST_BODIES]
         pairings.append(([own for own, _ in pairs], [theirs for _, theirs in pairs]))
     # A short overlap fits by chance.
-    fewest = max(_FEWEST_BODIES, min(5, max(len(bodies) for bodies, _ in pairings) - 1))
+    fewest = max(_FEWEST_BODIES, min(_ENOUGH_BODIES, max(len(bodies) for bodies, _ in pairings) - 1))
     return [pairing for pairing in pairings if len(pairing[0]) >= fewest]
 
 
@@ -74,7 +75,7 @@ def _edges(spine: Spine, bodies: list[str], size: float) -> Edges:
     """(body, down, back): edge directions in each body's own frame, less what any vertebra has."""
     patches = []
     for body, points in zip(bodies, _points(spine, bodies), strict=True):
-        back = points[6:10].mean() - points[:4].mean()
+        back = points[BACK_WALL].mean() - points[:4].mean()
         places = points.mean() + size * _PATCH * np.exp(1j * np.angle(back)) / 1j
         pixels = [places.real / spine.grid.spacing[1], places.imag / spine.grid.spacing[2]]
         patches.append(ndimage.map_coordinates(spine.midline_image(body), pixels, float, order=1, mode="nearest"))

@@ -1,54 +1,171 @@
-"""Give each body of a chain its level."""
+"""Count the levels, and doubt the count. No other module decides which body is which.
 
-from dataclasses import dataclass
+The user's word stands, and so do the names in a mask. Otherwise each witness gives a log-likelihood for every count.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.localize.chain import Link
-from SpineCADLib.localize.network import RANK_STRIDE
+from SpineCADLib.core.concerns import Concern, Lifetime, doubt, note
+from SpineCADLib.core.geometry import Points, unit
+from SpineCADLib.core.outlines import Outlined, Outlines
+from SpineCADLib.localize.chain import FoundBody
+from SpineCADLib.localize.corners import edge_points, find_corners
+from SpineCADLib.localize.lasting import doubts_of_names
+from SpineCADLib.localize.network import HIGHER, MIRRORED, RANK_STRIDE
+from SpineCADLib.localize.renaming import shift_levels
 
-HIGHER, MIRRORED = 6, 7
+_COUNTS = np.arange(-2, HIGHER + 1)
+"""The ranks that the lowest body may have: -1 is S2, 0 is S1 and 1 is L5."""
+_SURE = 0.9
+
+# The weights of the network's votes were set by hand.
 _TRUST = np.array([1, 1, 0.7, 0.4, 0.3, 0.3, 0.3])
-"""The network sees the sacrum directly but must count to reach the higher levels."""
+"""By rank. The network sees the sacrum directly but must count to reach the higher levels."""
 _BELOW_S1 = 0.35
 """How often a piece that looks like S1 is S2, when there is another sacral piece above it."""
+_LEAST_VOTE = 0.01
+"""So that no one body can rule a count out."""
+_ROOM_FOR_A_BODY = 1.4
+"""From one body's centre to the far side of the next, in distances between centres."""
+
+# Endplate ratios, measured on Sudirman's 398 public outlines: 0.64 in the median S1, and 0.98 in the median L5.
+SURELY_SACRAL = 0.71
+"""Three S1 in four are under it, and no L5."""
+_LIKELY_SACRAL = 0.86
+"""About as many S1 are over it as L5 are under it: 5 % and 4 %."""
+_SQUARE_SACRUM = 0.88
+
+_NO_SACRUM = "the level names are a guess; state the lowest level"
 
 
 @dataclass(frozen=True)
 class Count:
     lowest: int
-    """The levels from S1 up to the chain's lowest body: 0 for S1, 1 for L5, -1 for S2."""
+    """The rank of the chain's lowest body."""
     certainty: float
     """The probability of this count against all others."""
-    mirrored: float
-    """The probability that the picture is upside down or back to front."""
+
+    @property
+    def is_sure(self) -> bool:
+        return self.certainty >= _SURE
 
 
-def count_levels(chain: list[Link], rank: NDArray[np.float32]) -> Count:
-    """The count that best fits the network's opinion, (rank, row, column), of all the bodies together."""
-    votes = np.array([rank[:, *(link.pixels // RANK_STRIDE).T].mean(axis=1) for link in chain])
-    sizes = np.array([len(link.pixels) for link in chain])
-    steps = np.array([link.step for link in chain])
-    candidates = np.arange(-2, HIGHER + 1)
-    ranks = candidates[:, None] + steps
-    chance = votes[np.arange(len(chain)), ranks.clip(0, HIGHER)] * np.where(ranks < 0, _BELOW_S1, 1)
-    weights = np.minimum(sizes / np.median(sizes), 1) * (votes[:, :MIRRORED] @ _TRUST)
-    scores = np.log(chance + 0.01) @ weights
+def endplate_ratio(body: Points, above: Points) -> float:
+    """The sacrum's shape: a body's lower endplate over its upper one. Both are given as their (n, 2) points in mm."""
+    pixels = np.round(body - body.min(axis=0)).astype(int)
+    mask = np.zeros(pixels.max(axis=0) + 1, bool)
+    mask[*pixels.T] = True
+    down = unit(body.mean(axis=0) - above.mean(axis=0))
+    top_front, bottom_front, bottom_back, top_back = find_corners(edge_points(mask, np.ones(2)), down)
+    return float(np.linalg.norm(bottom_back - bottom_front) / max(np.linalg.norm(top_back - top_front), 1))
+
+
+def count_levels(chain: list[FoundBody], rank: NDArray[np.float32] | None = None) -> Count:
+    """The likeliest count: by the network's (rank, row, column) opinion, or for a mask by its lowest body's shape."""
+    scores = _by_shape(chain) if rank is None else _by_network(chain, rank)
     best = int(scores.argmax())
-    return Count(
-        int(candidates[best]),
-        float(1 / np.exp(scores - scores[best]).sum()),
-        float(np.average(votes[:, MIRRORED], weights=sizes)),
-    )
+    count = Count(int(_COUNTS[best]), float(1 / np.exp(scores - scores[best]).sum()))
+    if rank is not None and count.lowest == 1 and _has_room_below(chain, RANK_STRIDE * np.array(rank.shape[1:])):
+        return Count(0, 0.5)  # a body below would have been outlined, so this is the sacrum, however square
+    return count
 
 
-def level_names(chain: list[Link], lowest: int, stated: str | None = None) -> dict[str, Link]:
-    """Name the bodies from `lowest` levels above S1. `stated` is the user's name for the lowest above the sacrum."""
+def chance_of_mirroring(chain: list[FoundBody], rank: NDArray[np.float32]) -> float:
+    """The network's opinion that the picture is upside down or back to front."""
+    return float(np.average(_votes(chain, rank)[:, MIRRORED], weights=[len(body.pixels) for body in chain]))
+
+
+def _votes(chain: list[FoundBody], rank: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(body, rank)."""
+    return np.array([rank[:, *(body.pixels // RANK_STRIDE).T].mean(axis=1) for body in chain])
+
+
+def _by_network(chain: list[FoundBody], rank: NDArray[np.float32]) -> NDArray[np.float64]:
+    votes, areas = _votes(chain, rank), np.array([len(body.pixels) for body in chain])
+    ranks = _COUNTS[:, None] + [body.step for body in chain]
+    chances = votes[np.arange(len(chain)), ranks.clip(0, HIGHER)] * np.where(ranks < 0, _BELOW_S1, 1)
+    weights = np.minimum(areas / np.median(areas), 1) * (votes[:, :MIRRORED] @ _TRUST)
+    return np.asarray(np.log(chances + _LEAST_VOTE) @ weights)
+
+
+def _by_shape(chain: list[FoundBody]) -> NDArray[np.float64]:
+    is_sacral = len(chain) > 1 and _ratio(chain, 0) < _LIKELY_SACRAL
+    return np.where(int(not is_sacral) == _COUNTS, 0, -np.inf)
+
+
+def _ratio(chain: list[FoundBody], index: int) -> float:
+    return endplate_ratio(chain[index].pixels.astype(float), chain[index + 1].pixels.astype(float))
+
+
+def _has_room_below(chain: list[FoundBody], view: NDArray[np.intp]) -> bool:
+    if len(chain) < 2:
+        return False
+    lowest, above = chain[0].centre, chain[1].centre
+    return bool((lowest + _ROOM_FOR_A_BODY * (lowest - above) < view).all())
+
+
+def level_names(chain: list[FoundBody], lowest: int, stated: str | None = None) -> dict[str, FoundBody]:
+    """Name the bodies up from the rank `lowest`. `stated` is the user's name for the lowest above the sacrum."""
     names = anatomy.bodies_upwards(anatomy.SACRUM)
     if stated:
-        on_sacrum = lowest <= 0 and stated in ("L4", "L5", "L6")
+        on_sacrum = lowest <= 0 and anatomy.is_disc(anatomy.disc_between(stated, anatomy.SACRUM))
         names = (anatomy.SACRUM, *anatomy.bodies_upwards(stated))
         lowest = lowest if on_sacrum else 1
-    return {names[lowest + link.step]: link for link in chain if 0 <= lowest + link.step < len(names)}
+    return {names[lowest + body.step]: body for body in chain if 0 <= lowest + body.step < len(names)}
+
+
+def doubts_of_count(chain: list[FoundBody], count: Count) -> list[Concern]:
+    """Of a count that was read from the image."""
+    sacrum = level_names(chain, count.lowest).get(anatomy.SACRUM)
+    if sacrum is None:
+        code, sentence = "no_sacrum", f"no sacrum was found, so {_NO_SACRUM}"
+    elif not count.is_sure:
+        code, sentence = "unclear_sacrum", "the top of the sacrum is unclear, so the level names may be off by one"
+    elif sacrum is not chain[-1] and _ratio(chain, chain.index(sacrum)) > _SQUARE_SACRUM:
+        code = "square_sacrum"
+        sentence = "S1 is as square as a lumbar body and may be transitional, so the level names may be off by one"
+    else:
+        return []
+    return [doubt(code, sentence, lifetime=Lifetime.NAMES)]
+
+
+def counted_alone(named: Outlines) -> Outlined:
+    """A mask without levels, as its own shapes name it. Five bodies are L1 to L5, as in the fracture paper."""
+    counted = note("levels_counted", f"The levels were counted up from the lowest body, taken as {named.bodies[-1]}.")
+    if len(set(named.bodies) - {anatomy.SACRUM}) == len(anatomy.LUMBAR_BODIES):
+        return Outlined(named, (counted,))
+    return Outlined(named, (counted, doubt("no_sacrum", _NO_SACRUM, lifetime=Lifetime.NAMES)))
+
+
+def counted_by_image(own: Outlined, network: Outlined, matches: dict[str, str]) -> Outlined:
+    """Replace a mask's own count by the image's, where that is the better witness."""
+    images_doubts = doubts_of_names(network.concerns)
+    mask_is_better = not doubts_of_names(own.concerns) and (images_doubts or not own.outlines.grid.sized)
+    offsets = {level_offset({body: match}) for body, match in matches.items()}
+    if len(offsets) != 1 or mask_is_better or anatomy.SACRUM not in network.outlines:
+        return own
+    counted = shift_levels(own.outlines, {}, -offsets.pop())[0]
+    doubts = (replace(each, rests_on={}) for each in images_doubts)
+    return Outlined(counted, (note("levels_counted", "The levels were read from the image."), *doubts))
+
+
+def doubts_of_given_names(network: Outlined, matches: dict[str, str]) -> list[Concern]:
+    """The user's names are doubted only by an image whose own count is sure."""
+    if not level_offset(matches) or doubts_of_names(network.concerns):
+        return []
+    sentence = "the segmentation's level names were kept, but the network counts them differently"
+    return [doubt("counted_differently", sentence, lifetime=Lifetime.NAMES)]
+
+
+def level_offset(matches: dict[str, str]) -> int:
+    """By how many levels most of the user's names lie above those of the network's bodies that they match."""
+    order = anatomy.USUAL_BODIES
+    offsets = Counter(
+        order.index(found) - order.index(own) for own, found in matches.items() if {own, found} <= {*order}
+    )
+    return offsets.most_common(1)[0][0] if offsets else 0

@@ -1,4 +1,4 @@
-"""Run the outline network on the slices of a scan that show the spine."""
+"""Run the outline network on the slices of a series that show the spine."""
 
 from dataclasses import dataclass, replace
 
@@ -13,11 +13,19 @@ from SpineCADLib.inference import runtime
 from SpineCADLib.inference.contrast import standardise_locally
 
 BACKGROUND, BODY, DISC, CANAL = range(4)
+HIGHER, MIRRORED = 6, 7
+"""The ranks after S1 and L5 to L1."""
 RANK_STRIDE = 4
+_SIZE_STEP = 32
+"""The network takes multiples of this many pixels."""
+
+# Set by hand, so that few slices and columns need be looked at.
 SLICE_STEP_MM = 4.0
 REACH_MM = 34.0
 """How far to each side of the best slice the spine is followed."""
-_SIZE_STEP = 32
+SURE_CANAL = 0.8
+_BRIDGED_GAP_MM = 7
+_LEAST_SHARED_VIEW = 0.3
 _ENOUGH_CANAL_MM2 = 800
 _MARGIN_MM = 22
 _SECOND_OPINION_MM = 5
@@ -25,7 +33,7 @@ _SECOND_OPINION_MM = 5
 
 @dataclass(frozen=True, eq=False)
 class TissueMaps:
-    """Probabilities on pixels of about 1 mm, for some slices and a band of columns of a scan."""
+    """Probabilities on pixels of about 1 mm, for some slices and a band of columns of a series."""
 
     slices: NDArray[np.intp]
     first_column: int
@@ -64,26 +72,26 @@ def predict(image: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np
     return tissue[0, :, :rows, :columns], rank[0, :, : -(-rows // RANK_STRIDE), : -(-columns // RANK_STRIDE)]
 
 
-def map_tissues(scan: Series) -> TissueMaps:
+def map_tissues(series: Series) -> TissueMaps:
     """Find the spine on whole slices, from the middle outwards, and then look only at its band of columns."""
-    grid = scan.grid
+    grid = series.grid
     shape = millimetre_shape(grid.shape, grid.spacing)
     step = slice_step(grid)
-    candidates = np.setdiff1d(np.arange(grid.shape[0] // 2 % step, grid.shape[0], step), scan.missing_slices)
+    candidates = np.setdiff1d(np.arange(grid.shape[0] // 2 % step, grid.shape[0], step), series.missing_slices)
     if len(candidates) <= 1:
         only = candidates[0] if len(candidates) else grid.shape[0] // 2
-        tissue, rank = predict(resized(scan.image(only), shape))
+        tissue, rank = predict(resized(series.image(only), shape))
         return TissueMaps(np.array([only]), 0, tissue[None], rank[None])
-    best, band = _scout(scan, candidates, shape)
+    best, band = _scout(series, candidates, shape)
     slices = candidates[np.abs(candidates - best) * grid.spacing[0] <= REACH_MM]
-    tissues, ranks = zip(*(predict(resized(scan.image(k), shape)[:, band]) for k in slices), strict=True)
+    tissues, ranks = zip(*(predict(resized(series.image(k), shape)[:, band]) for k in slices), strict=True)
     return TissueMaps(slices, band.start, np.stack(tissues), np.stack(ranks))
 
 
-def with_second_opinion(maps: TissueMaps, scan: Series, companion: Series, midline: set[int]) -> TissueMaps:
-    """Average the maps with those of an aligned scan, on the slices at and beside the `midline` ones."""
+def with_second_opinion(maps: TissueMaps, series: Series, companion: Series, midline: set[int]) -> TissueMaps:
+    """Average the maps with those of an aligned series, on the slices at and beside the `midline` ones."""
     assert maps.rank is not None
-    grid, tissue, rank = scan.grid, maps.tissue.copy(), maps.rank.copy()
+    grid, tissue, rank = series.grid, maps.tissue.copy(), maps.rank.copy()
     shape = millimetre_shape(grid.shape, grid.spacing)
     band = slice(maps.first_column, maps.first_column + tissue.shape[-1])
     for position, index in enumerate(maps.slices):
@@ -92,7 +100,8 @@ def with_second_opinion(maps: TissueMaps, scan: Series, companion: Series, midli
         image = _resliced(companion, grid, int(index))
         if image is not None:
             theirs, their_rank = predict(resized(np.nan_to_num(image, nan=float(np.nanmin(image))), shape)[:, band])
-            share = 0.5 * (resized(np.isfinite(image).astype(np.float32), shape)[:, band] > 0.99)
+            in_view = resized(np.isfinite(image).astype(np.float32), shape)[:, band] > 0.99
+            share = in_view / 2
             theirs[BACKGROUND] += theirs[CANAL] - tissue[position, CANAL]  # the canal is plain only on T2
             theirs[CANAL] = tissue[position, CANAL]
             tissue[position] += share * (theirs - tissue[position])
@@ -100,36 +109,36 @@ def with_second_opinion(maps: TissueMaps, scan: Series, companion: Series, midli
     return replace(maps, tissue=tissue, rank=rank)
 
 
-def _resliced(scan: Series, grid: Grid, index: int) -> NDArray[np.float32] | None:
-    """A scan on one slice of another grid, NaN outside its view. None if it has no such slice."""
-    if scan.grid.matches(grid):
-        return None if index in scan.missing_slices else scan.image(index)
-    mapping = grid.index_map(scan.grid)
+def _resliced(series: Series, grid: Grid, index: int) -> NDArray[np.float32] | None:
+    """A series on one slice of another grid, NaN outside its view. None if it has no such slice."""
+    if series.grid.matches(grid):
+        return None if index in series.missing_slices else series.image(index)
+    mapping = grid.index_map(series.grid)
     nearest = (mapping @ (index, grid.shape[1] / 2, grid.shape[2] / 2, 1))[0]
-    if round(nearest) in scan.missing_slices or not -0.5 < nearest < scan.grid.shape[0] - 0.5:
+    if round(nearest) in series.missing_slices or not -0.5 < nearest < series.grid.shape[0] - 0.5:
         return None
-    if scan.grid.shape[0] == 1:
+    if series.grid.shape[0] == 1:
         mapping[0] = 0
     offset = mapping[:3, 0] * index + mapping[:3, 3]
     image = ndimage.affine_transform(
-        scan.voxels, mapping[:3, :3], offset, (1, *grid.shape[1:]), np.float32, 1, cval=np.nan
+        series.voxels, mapping[:3, :3], offset, (1, *grid.shape[1:]), np.float32, 1, cval=np.nan
     )
-    return image[0] if np.isfinite(image).mean() > 0.3 else None
+    return image[0] if np.isfinite(image).mean() > _LEAST_SHARED_VIEW else None
 
 
-def _scout(scan: Series, candidates: NDArray[np.intp], shape: tuple[int, int]) -> tuple[int, slice]:
+def _scout(series: Series, candidates: NDArray[np.intp], shape: tuple[int, int]) -> tuple[int, slice]:
     """A slice near the midline, and the columns that the spine takes up."""
     middle = len(candidates) // 2
     best_area, best, band = -1, int(candidates[middle]), slice(0, shape[1])
     for position in sorted(range(middle % 2, len(candidates), 2), key=lambda each: abs(each - middle)):
-        tissue = predict(resized(scan.image(candidates[position]), shape))[0]
-        spine, count = ndimage.label(ndimage.maximum_filter(tissue[BACKGROUND] < 0.5, 7))
+        tissue = predict(resized(series.image(candidates[position]), shape))[0]
+        spine, count = ndimage.label(ndimage.maximum_filter(tissue[BACKGROUND] < 0.5, _BRIDGED_GAP_MM))
         if not count:
             continue
-        column = spine == np.bincount(spine.ravel())[1:].argmax() + 1
-        area = int((tissue[CANAL][column] > 0.8).sum())
+        largest = spine == np.bincount(spine.ravel())[1:].argmax() + 1
+        area = int((tissue[CANAL][largest] > SURE_CANAL).sum())
         if area > best_area:
-            used = np.flatnonzero(column.any(axis=0))
+            used = np.flatnonzero(largest.any(axis=0))
             first = max(0, int(used[0]) - _MARGIN_MM)
             width = int(used[-1]) + _MARGIN_MM - first
             best_area, best, band = area, int(candidates[position]), slice(first, first + width + -width % _SIZE_STEP)

@@ -1,4 +1,4 @@
-"""Carry the names found on the midline to every slice, and paint them on the scan's own grid."""
+"""Carry the names found on the midline to every slice, and paint them on the series' own grid."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,10 +7,13 @@ from scipy import ndimage
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.geometry import Grid, Mask, unit
 from SpineCADLib.core.outlines import Outlines
-from SpineCADLib.localize.chain import Link, nearest_links
+from SpineCADLib.localize.chain import FoundBody, nearest_bodies
 from SpineCADLib.localize.derivation import without_specks
 from SpineCADLib.localize.network import BODY, CANAL, DISC, TissueMaps, millimetre_shape, nearest_pixels, resized
 
+# Set by hand.
+_LEAST_CHANCE = 0.45
+_LEAST_OVERLAP = 0.4
 _BODY_REACH_MM = 7
 _DISC_REACH_MM = 22
 _CANAL_REACH_MM = 40
@@ -20,7 +23,7 @@ _SMALLEST_SHARE = 0.35
 """Beside the midline, a smaller part of a region than this is its edge, where the outline can't be trusted."""
 
 
-def paint(maps: TissueMaps, midline: NDArray[np.intp], bodies: dict[str, Link], grid: Grid) -> Outlines:
+def paint(maps: TissueMaps, midline: NDArray[np.intp], bodies: dict[str, FoundBody], grid: Grid) -> Outlines:
     """`bodies` run from the lowest upwards; `midline` gives each row's position in `maps.slices`."""
     names, territories = _territories(bodies, maps.tissue.shape[2:])
     box, window, pixels = _native_window(territories.max(axis=0) > 0, maps.first_column, grid)
@@ -30,12 +33,11 @@ def paint(maps: TissueMaps, midline: NDArray[np.intp], bodies: dict[str, Link], 
     for plane, tissue, distance in zip(planes, maps.tissue, sideways, strict=True):
         if distance.min() > _SIDE_REACH_MM:
             continue
-        best = None
+        best = np.full(plane.shape, _LEAST_CHANCE, np.float32)
         for kind in (BODY, DISC, CANAL):
             chance = resized(np.ascontiguousarray(tissue[kind]), plane.shape, window)
-            wins = chance > (0.45 if best is None else np.maximum(best, 0.45))
-            np.copyto(plane, territories[kind - BODY], where=wins)
-            best = chance if best is None else np.maximum(best, chance)
+            np.copyto(plane, territories[kind - BODY], where=chance > best)
+            best = np.maximum(best, chance)
     _tidy(planes, len(names), sideways, float(np.prod(grid.spacing[1:])))
     labels = np.zeros(grid.shape, np.uint8)
     step = int(np.diff(maps.slices).min()) if len(maps.slices) > 1 else 1
@@ -44,19 +46,19 @@ def paint(maps: TissueMaps, midline: NDArray[np.intp], bodies: dict[str, Link], 
     return Outlines(labels, grid, names)
 
 
-def _territories(bodies: dict[str, Link], shape: tuple[int, ...]) -> tuple[tuple[str, ...], NDArray[np.uint8]]:
+def _territories(bodies: dict[str, FoundBody], shape: tuple[int, ...]) -> tuple[tuple[str, ...], NDArray[np.uint8]]:
     """The names, and (3, row, column) the label that a body, disc or canal pixel would get at each place."""
-    names, links = list(bodies), list(bodies.values())
-    nearest, distance = nearest_links(links, shape)
-    centres = [link.pixels.mean(axis=0) for link in links]
+    names, chain = list(bodies), list(bodies.values())
+    nearest, distance = nearest_bodies(chain, shape)
+    centres = [body.centre for body in chain]
     discs, behind = np.zeros(shape, np.uint8), np.zeros(shape, bool)
     for index, (name, centre) in enumerate(zip(bodies, centres, strict=True)):
-        along = centres[min(index + 1, len(links) - 1)] - centres[max(index - 1, 0)]
+        along = centres[min(index + 1, len(chain) - 1)] - centres[max(index - 1, 0)]
         up = unit(along) if along.any() else np.array([-1, 0])
         near = np.argwhere((nearest == index + 1) & (distance <= _CANAL_REACH_MM))
         behind[*near.T] = (near - centre) @ (up[1], -up[0]) > 0
         is_above = (near - centre) @ up > 0
-        upper = names[index + 1] if index + 1 < len(links) else _next_body(name, -1)
+        upper = names[index + 1] if index + 1 < len(chain) else _next_body(name, -1)
         lower = names[index - 1] if index else _next_body(name, 1)
         for pair, side in (((upper, name), is_above), ((name, lower), ~is_above)):
             if anatomy.is_disc(disc := anatomy.disc_between(*pair)):
@@ -75,7 +77,7 @@ def _next_body(name: str, direction: int) -> str:
 def _native_window(
     used: NDArray[np.bool_], first_column: int, grid: Grid
 ) -> tuple[tuple[slice, ...], tuple[float, float, float, float], list[NDArray[np.intp]]]:
-    """The scan's pixels that cover the used part of a 1 mm map: as slices, as edges on the map, and as its pixels."""
+    """The series' pixels that cover the used part of a 1 mm map: as slices, as edges on the map, and as its pixels."""
     box, edges, pixels = [], [], []
     for axis, size, offset in zip((0, 1), millimetre_shape(grid.shape, grid.spacing), (0, first_column), strict=True):
         ratio = size / grid.shape[axis + 1]
@@ -120,4 +122,4 @@ def _continuation(mask: Mask, inner: Mask) -> Mask:
     parts, _ = ndimage.label(mask)
     overlaps = np.bincount(parts[inner & mask], minlength=1)
     part = mask & (parts == overlaps.argmax())
-    return without_specks(part) if overlaps.max() > 0.4 * part.sum() else np.zeros_like(mask)
+    return without_specks(part) if overlaps.max() > _LEAST_OVERLAP * part.sum() else np.zeros_like(mask)

@@ -1,11 +1,14 @@
 """Put clicked points into Koh's order, whichever corner they start from and whichever way they go."""
 
+from statistics import fmean
+
 import numpy as np
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Points, unit
 from SpineCADLib.core.landmarks import Landmarks, disc_list, level_of, roi_list
+from SpineCADLib.localize.derivation import leaning, usual_tilt
 
 # Where each point lies on a square, as (down, back).
 _THIRDS = np.array([-1, -1 / 3, 1 / 3])
@@ -16,11 +19,13 @@ _BODY = np.concatenate(
     ]
 )
 _ROI = np.array([[-1.0, -1], [-1, 1], [1, 1], [1, -1]])
-_USUAL_TILT = {"L4": 3, "L5": 18, "L6": 25, "S1": 46}
-"""Degrees by which a body's downward axis leans towards the back."""
+# Set by hand.
 _SACRAL_LEAN = 28
 """S1 leans back this much further than the line to it from the body above."""
 _KEPT_WITHIN_DEGREES = 50
+_FEWEST_PLACED = 0.75
+_ZIGZAG = 1.12
+"""The length of a loop over that of the shortest through the same points."""
 
 
 def in_koh_order(lists: Landmarks) -> dict[str, Points]:
@@ -34,7 +39,7 @@ def in_koh_order(lists: Landmarks) -> dict[str, Points]:
         if name == disc_list(level):
             order = np.arange(len(points))[:: -1 if (points[-1] - points[0]) @ down < 0 else 1]
         elif name == roi_list(level):  # drawn along the image's axes, or the disc's
-            order = _loop_order(name, points, _ROI, unit(2 * down + _leaning(0)))
+            order = _loop_order(name, points, _ROI, unit(2 * down + leaning(0)))
         else:
             order = _loop_order(name, points, _BODY, down)
         ordered[name] = lists[name][order]
@@ -54,20 +59,15 @@ def _down(level: str, centres: dict[str, Points]) -> Points:
     if len(around) > 1 and all(body in centres for body in around):
         down, back = centres[around[-1]] - centres[around[0]]
         if down > 0:
-            return _leaning(np.degrees(np.arctan2(back, down)) + _SACRAL_LEAN * (level == anatomy.SACRUM))
-    return _leaning(np.mean([_USUAL_TILT.get(body, -5) for body in level.split("-")]))
-
-
-def _leaning(degrees: float | np.floating) -> Points:
-    tilt = np.radians(degrees)
-    return np.array([np.cos(tilt), np.sin(tilt)])
+            return leaning(np.degrees(np.arctan2(back, down)) + _SACRAL_LEAN * (level == anatomy.SACRUM))
+    return leaning(fmean(map(usual_tilt, level.split("-"))))
 
 
 def _loop_order(name: str, points: Points, square: Points, down: Points) -> np.ndarray:
     count, side = len(square), len(square) // 4
     placed = np.flatnonzero(~np.isnan(points[:, 0]))
     given = np.arange(count)
-    if len(placed) < 0.75 * count:
+    if len(placed) < _FEWEST_PLACED * count:
         return given
     _check_loop(name, points[placed], placed)
 
@@ -98,7 +98,7 @@ def _check_loop(name: str, points: Points, indices: np.ndarray) -> None:
     rounded = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[0]  # a flat body becomes a round one
     by_angle = np.argsort(np.arctan2(*rounded.T))
     steps, shortest = (np.linalg.norm(loop - np.roll(loop, 1, axis=0), axis=1) for loop in (rounded, rounded[by_angle]))
-    if steps.sum() > 1.12 * shortest.sum():
+    if steps.sum() > _ZIGZAG * shortest.sum():
         worst = int(np.argmax(steps))
         raise InputError(
             f"Landmarks of {name}: point {indices[worst] + 1} is not next to point {indices[worst - 1] + 1}. "

@@ -11,13 +11,19 @@ from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.localize.derivation import is_placed
 from SpineCADLib.measure.roi import disc_polygon
 
+_PIXEL_MM, _MARGIN_MM, _MOST_PIXELS = 0.5, 20, 4000
+
 
 def grid_around(landmarks: Landmarks) -> Grid:
-    """One sagittal slice of 0.5 mm pixels, for landmarks that come with neither image nor segmentation."""
+    """One sagittal slice, for landmarks that come with neither image nor segmentation."""
     points = np.concatenate(list(landmarks.values()))
-    low, high = np.nanmin(points, axis=0) - 20, np.nanmax(points, axis=0) + 20
-    affine = [[low[0] - high[0], 0, 0, np.nanmedian(points[:, 0])], [0, 0, 0.5, low[1]], [0, -0.5, 0, high[2]]]
-    rows, columns = (2 * (high - low)[[2, 1]]).astype(int).clip(1, 4000)
+    low, high = np.nanmin(points, axis=0) - _MARGIN_MM, np.nanmax(points, axis=0) + _MARGIN_MM
+    affine = [
+        [low[0] - high[0], 0, 0, np.nanmedian(points[:, 0])],
+        [0, 0, _PIXEL_MM, low[1]],
+        [0, -_PIXEL_MM, 0, high[2]],
+    ]
+    rows, columns = ((high - low)[[2, 1]] / _PIXEL_MM).astype(int).clip(1, _MOST_PIXELS)
     return Grid((1, int(rows), int(columns)), np.array([*affine, [0, 0, 0, 1]]))
 
 

@@ -12,14 +12,22 @@ from scipy import ndimage
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.anatomy import CANAL, SACRUM, UNNAMED_BODIES, UNNAMED_DISCS
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.geometry import Grid, Points, downward, unit
+from SpineCADLib.core.geometry import Grid, Points
 from SpineCADLib.localize import schemes
+from SpineCADLib.localize.naming import SURELY_SACRAL, endplate_ratio
 from SpineCADLib.localize.schemes import Scheme
 
 _SAMPLES = 20_000
+# Set by hand, well between the kinds of region that each tells apart.
 _CERVICAL_PITCH_MM = 21
-_S1_TAPER = 0.86
-"""The depth of a body's lower half against its upper half is about 0.81 for S1 and 0.96 for L5."""
+_SHORTEST_COLUMN = 0.4
+"""Of the height of all the regions."""
+_ALL_DISCS_OVER_BODIES, _DISC_OVER_BODY = 0.7, 0.6
+"""By volume."""
+_SACRUM_OVER_BODY = 1.5
+"""By height."""
+_DEEPEST_BODY = 1.7
+"""In distances to the next body. A deeper region has an arch, which hides its endplates."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,11 +176,11 @@ def _classes_fit(names: Mapping[int, str], regions: Regions) -> bool:
     for name in (UNNAMED_BODIES, UNNAMED_DISCS, CANAL):
         if parts := [regions[value] for value in names if names[value] == name]:
             sizes[name] = sum(part.size for part in parts)
-            if max(part.height for part in parts) < 0.4 * (bottom - top):
+            if max(part.height for part in parts) < _SHORTEST_COLUMN * (bottom - top):
                 return False
     if UNNAMED_DISCS not in sizes:
         return True
-    return sizes[UNNAMED_DISCS] < 0.7 * sizes.get(UNNAMED_BODIES, 0)
+    return sizes[UNNAMED_DISCS] < _ALL_DISCS_OVER_BODIES * sizes.get(UNNAMED_BODIES, 0)
 
 
 def _span(regions: Regions) -> tuple[float, float]:
@@ -189,7 +197,7 @@ def _columns(regions: Regions) -> set[int]:
 def _has_discs(regions: Regions) -> bool:
     """Whether thick and thin regions take turns from head to foot, as only bodies and discs do."""
     sizes = np.array([region.size for region in sorted(regions.values(), key=lambda region: region.front[0])])
-    thin = np.flatnonzero(sizes[1:-1] < 0.6 * np.minimum(sizes[:-2], sizes[2:]))
+    thin = np.flatnonzero(sizes[1:-1] < _DISC_OVER_BODY * np.minimum(sizes[:-2], sizes[2:]))
     return len(thin) >= max(3, len(sizes) // 2 - 1)
 
 
@@ -203,18 +211,14 @@ def _is_neck(regions: Regions) -> bool:
 
 
 def _starts_with_sacrum(regions: Regions) -> bool:
-    """Whether value 1 is much longer than a vertebra, or is low and narrows towards the feet as S1 does."""
+    """Whether value 1 is much longer than a vertebra, or narrows towards the feet as S1 does."""
     if not {1, 2, 3} <= regions.keys():
         return False
-    if regions[1].height > 1.5 * max(regions[2].height, regions[3].height):
+    first, second = regions[1], regions[2]
+    if first.height > _SACRUM_OVER_BODY * max(second.height, regions[3].height):
         return True
-    down = unit(regions[1].points.mean(axis=0) - regions[2].points.mean(axis=0))
-    along, across = regions[1].points @ down, regions[1].points @ downward(down)
-    upper, lower = along < np.median(along), along > np.median(along)
-    if not (upper.any() and lower.any()):
-        return False
-    limit = min(_S1_TAPER, 0.82 * regions[2].height / regions[1].height)
-    return bool(across[lower].std() < limit * across[upper].std())
+    has_arch = first.depth > _DEEPEST_BODY * np.linalg.norm(first.front - second.front)
+    return not has_arch and endplate_ratio(first.points, second.points) < SURELY_SACRAL
 
 
 def _listed(values: list[int]) -> str:

@@ -1,4 +1,4 @@
-"""Settle a case's outlines from whatever was given: a scan, the user's masks, their landmarks, or several."""
+"""Settle a case's outlines from whatever was given: a series, the user's masks, their landmarks, or several."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,14 +15,16 @@ from SpineCADLib.core.outlines import Outlined, Outlines
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.inference import runtime
 from SpineCADLib.localize.arches import without_arches
-from SpineCADLib.localize.automatic import NoSpineError, outline_scan
-from SpineCADLib.localize.completion import completed, level_offset, matching_bodies, shared_areas
+from SpineCADLib.localize.automatic import NoSpineError, outline_series
+from SpineCADLib.localize.completion import completed, matching_bodies, shared_areas
 from SpineCADLib.localize.lasting import LEVELS_STATED, doubts_of_names, still_holding, tied
+from SpineCADLib.localize.naming import counted_alone, counted_by_image, doubts_of_given_names
 from SpineCADLib.localize.polygons import grid_around
-from SpineCADLib.localize.renaming import counted_from, shift_levels
+from SpineCADLib.localize.renaming import counted_from
 from SpineCADLib.localize.unnamed import name_bodies, name_discs
 
 _NEAR_LUMBAR = anatomy.BODIES[anatomy.BODIES.index("T10") :]
+# Shares of a body's area, set by hand.
 _LEAST_COVER = 0.7
 _ON_BONE = 0.6
 _MISPLACED = "misplaced_outlines"
@@ -43,7 +45,7 @@ def settle_outlines(inputs: Inputs, series: Series | None, *, complete: bool) ->
     if inputs.outlines is None:
         if series is None:
             raise InputError("There is nothing to analyse: give a scan, a segmentation or the landmarks of a body.")
-        return outline_scan(series, stated, companion)
+        return outline_series(series, stated, companion)
 
     has_levels = bool(inputs.outlines.bodies) or anatomy.UNNAMED_BODIES not in inputs.outlines
     own = _bodies(inputs.outlines, has_levels)
@@ -53,7 +55,7 @@ def settle_outlines(inputs: Inputs, series: Series | None, *, complete: bool) ->
     if series and may_look:
         saved = tuple(each for each in saved if each.code != _MISPLACED)  # the image is about to tell
         try:
-            network = outline_scan(series, None if own.outlines.bodies else stated, companion)
+            network = outline_series(series, None if own.outlines.bodies else stated, companion)
         except NoSpineError:
             if doubts_of_names(own.concerns) and series.grid.sized and not stated:
                 raise InputError(
@@ -61,7 +63,7 @@ def settle_outlines(inputs: Inputs, series: Series | None, *, complete: bool) ->
                     "If it is a lumbar spine, state the lowest level."
                 ) from None
     if network and not has_levels:
-        own = _counted_by_image(own, network)
+        own = counted_by_image(own, network, matching_bodies(own.outlines, network.outlines))
     if stated and own.outlines.bodies:
         own = Outlined(counted_from(own.outlines, stated), (*(own.concerns if has_levels else ()), LEVELS_STATED))
     if network:
@@ -84,25 +86,7 @@ def _bodies(outlines: Outlines, has_levels: bool) -> Outlined:
         bodies = without_arches(outlines)
         cut = note("arches_removed", "The bodies were cut out of whole vertebrae.")
         return Outlined(bodies, () if bodies is outlines else (cut,))
-    named = without_arches(name_bodies(outlines))
-    counted = note("levels_counted", f"The levels were counted up from the lowest body, taken as {named.bodies[-1]}.")
-    # Five bodies are L1 to L5 in the fracture paper's masks.
-    if len(set(named.bodies) - {anatomy.SACRUM}) == len(anatomy.LUMBAR_BODIES):
-        return Outlined(named, (counted,))
-    guess = doubt("no_sacrum", "the level names are a guess; state the lowest level", lifetime=Lifetime.NAMES)
-    return Outlined(named, (counted, guess))
-
-
-def _counted_by_image(own: Outlined, network: Outlined) -> Outlined:
-    """Replace a guessed count by the network's, where that is the better witness."""
-    matches, networks_doubts = matching_bodies(own.outlines, network.outlines), doubts_of_names(network.concerns)
-    guess_is_better = not doubts_of_names(own.concerns) and (networks_doubts or not own.outlines.grid.sized)
-    offsets = {level_offset({body: match}) for body, match in matches.items()}
-    if len(offsets) != 1 or guess_is_better or anatomy.SACRUM not in network.outlines:
-        return own
-    counted = shift_levels(own.outlines, {}, -offsets.pop())[0]
-    doubts = (replace(each, rests_on={}) for each in networks_doubts)
-    return Outlined(counted, (note("levels_counted", "The levels were read from the image."), *doubts))
+    return counted_alone(without_arches(name_bodies(outlines)))
 
 
 def _checked(own: Outlines, network: Outlined, mask_grid: Grid) -> Iterator[Concern]:
@@ -123,9 +107,8 @@ def _checked(own: Outlines, network: Outlined, mask_grid: Grid) -> Iterator[Conc
             yield doubt("partial_outline", sentence, body, Lifetime.OUTLINE)
     if 2 * sum(on_bone > _ON_BONE for on_bone, _ in areas.values()) < len(own.bodies):
         yield doubt(_MISPLACED, "the outlines don't lie on the bodies that the image shows", lifetime=Lifetime.OUTLINE)
-    elif level_offset(matches) and not doubts_of_names(network.concerns):
-        sentence = "the segmentation's level names were kept, but the network counts them differently"
-        yield doubt("counted_differently", sentence, lifetime=Lifetime.NAMES)
+    else:
+        yield from doubts_of_given_names(network, matches)
 
 
 def _with_the_rest(own: Outlined, network: Outlined) -> Outlined:

@@ -11,9 +11,9 @@ from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.core.outlines import Outlined, Outlines
 from SpineCADLib.core.spine import Spine, Spines
 from SpineCADLib.inference import runtime
-from SpineCADLib.localize.alignment import lines_up
+from SpineCADLib.localize.alignment import BODIES_COMPARED, lines_up
 from SpineCADLib.localize.assembly import assemble
-from SpineCADLib.localize.automatic import outline_scan
+from SpineCADLib.localize.automatic import outline_series
 from SpineCADLib.localize.correspondence import level_shift
 from SpineCADLib.localize.identity import is_same_spine
 from SpineCADLib.localize.lasting import still_holding
@@ -71,7 +71,7 @@ def _to_outline(inputs: Inputs) -> list[Series | None]:
 
 def _lines_up(spine: Spine, other: Series) -> bool:
     assert spine.series is not None
-    centres = [(spine.slice_of(body), spine.points(body).mean(axis=0)) for body in spine.bodies[-6:]]
+    centres = [(spine.slice_of(body), spine.points(body).mean(axis=0)) for body in spine.bodies[-BODIES_COMPARED:]]
     return lines_up(spine.series, other, centres)
 
 
@@ -81,7 +81,7 @@ def _with_own_outlines(primary: Spine, series: Series) -> tuple[Spine | None, st
     if not runtime.is_installed():
         return None, f"{left_out} outlining it needs onnxruntime"
     try:
-        spine = assemble(series, outline_scan(series), {})
+        spine = assemble(series, outline_series(series), {})
     except InputError:
         return None, f"{left_out} it shows no lumbar spine the way its header says"
     if not is_same_spine(primary, spine):

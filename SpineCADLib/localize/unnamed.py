@@ -3,24 +3,25 @@
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.geometry import unit
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.localize.arches import in_front_of_wall
-from SpineCADLib.localize.automatic import along_midline
-from SpineCADLib.localize.chain import find_chain, nearest_links
+from SpineCADLib.localize.chain import find_chain, nearest_bodies
 from SpineCADLib.localize.corners import body_points, edge_points
 from SpineCADLib.localize.derivation import derive_landmarks, down_directions
-from SpineCADLib.localize.midline import midline_by_row
-from SpineCADLib.localize.naming import level_names
+from SpineCADLib.localize.midline import along_midline, midline_by_row
+from SpineCADLib.localize.naming import count_levels, level_names
 from SpineCADLib.localize.network import BODY, TissueMaps, millimetre_shape, nearest_pixels, resized
 from SpineCADLib.measure.roi import DiscFrame
 
+# Set by hand.
+_SLICE_STEP_MM = 2
 _BODY_REACH_MM = 6
-_SACRAL_TAPER = 0.8
+_DISC_HALF_HEIGHT_MM, _DISC_BEHIND_MM = 13, 20
+_DISC_IN_FRONT = 1.5
+"""In disc depths, from the back walls."""
 
 
 def name_bodies(outlines: Outlines) -> Outlines:
@@ -28,7 +29,7 @@ def name_bodies(outlines: Outlines) -> Outlines:
     grid = outlines.grid
     shape = millimetre_shape(grid.shape, grid.spacing)
     slices = np.arange(grid.shape[0])[outlines.boxes[anatomy.UNNAMED_BODIES][0]]
-    slices = slices[:: max(1, int(2 / grid.spacing[0]))]
+    slices = slices[:: max(1, int(_SLICE_STEP_MM / grid.spacing[0]))]
     tissue = np.zeros((len(slices), 4, *shape), np.float32)
     for planes, index in zip(tissue, slices, strict=True):
         for kind, name in enumerate((anatomy.UNNAMED_BODIES, anatomy.UNNAMED_DISCS, anatomy.CANAL), BODY):
@@ -38,12 +39,12 @@ def name_bodies(outlines: Outlines) -> Outlines:
     if not grid.sized and len(chain) == len(anatomy.LUMBAR_BODIES):  # the fracture paper's format
         bodies = dict(zip(anatomy.LUMBAR_BODIES[::-1], chain, strict=True))
     else:
-        bodies = level_names(chain, 0 if len(chain) > 1 and _tapers(chain[0].pixels, chain[1].pixels) else 1)
+        bodies = level_names(chain, count_levels(chain).lowest)
     if not bodies:
         raise InputError("The segmentation has no region as large as a vertebral body.")
-    nearest, distance = nearest_links(bodies.values(), shape)
+    nearest, distance = nearest_bodies(bodies.values(), shape)
     territory = nearest * (distance <= _BODY_REACH_MM)
-    downs = down_directions({name: link.pixels.mean(axis=0) for name, link in reversed(bodies.items())})
+    downs = down_directions({name: body.centre for name, body in reversed(bodies.items())})
     for value, name in enumerate(bodies, 1):
         places = np.argwhere(territory == value)
         points = body_points(edge_points((nearest == value) & (distance == 0), np.ones(2)), downs[name])
@@ -52,14 +53,6 @@ def name_bodies(outlines: Outlines) -> Outlines:
     named = np.where(territory > 0, territory + len(outlines.names), 0).astype(np.uint8)
     labels = np.where(outlines.mask(anatomy.UNNAMED_BODIES), named, outlines.labels)
     return Outlines(labels, grid, (*outlines.names, *bodies)).renamed({anatomy.UNNAMED_BODIES: None})
-
-
-def _tapers(lowest: NDArray[np.intp], above: NDArray[np.intp]) -> bool:
-    """Whether the lowest body's far third is much smaller than its near third, as no L5's is."""
-    along = lowest @ unit(lowest.mean(axis=0) - above.mean(axis=0))
-    start, end = np.percentile(along, (2, 98))
-    near, _, far = np.histogram(along, 3, (start, end))[0]
-    return bool(far < _SACRAL_TAPER * near)
 
 
 def name_discs(outlines: Outlines) -> Outlines:
@@ -75,5 +68,8 @@ def name_discs(outlines: Outlines) -> Outlines:
     voxels = np.argwhere(outlines.mask(anatomy.UNNAMED_DISCS))
     for value, frame in enumerate(frames.values(), len(outlines.names) + 1):
         down, back = ((voxels[:, 1:] * grid.spacing[1:] - frame.origin) @ frame.axes.T).T
-        labels[*voxels[(np.abs(down) < 13) & (back > -1.5 * frame.depth) & (back < 20)].T] = value
+        inside = (
+            (np.abs(down) < _DISC_HALF_HEIGHT_MM) & (back > -_DISC_IN_FRONT * frame.depth) & (back < _DISC_BEHIND_MM)
+        )
+        labels[*voxels[inside].T] = value
     return Outlines(labels, grid, (*outlines.names, *frames)).renamed({anatomy.UNNAMED_DISCS: None})
