@@ -62,7 +62,7 @@ def concerns_tag(concerns: Iterable[Concern], name: str) -> str:
 def _saved_concerns(segments: Iterable[Segment], source: object) -> list[Concern]:
     try:
         return [Concern.from_dict(each) for segment in segments for each in json.loads(segment.concerns or "[]")]
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise damaged(source, f"its tag {CONCERNS_TAG} can't be read") from error
 
 
