@@ -10,7 +10,7 @@ from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.outlines import Outlines
-from SpineCADLib.core.roles import Weighting
+from SpineCADLib.core.roles import Weighting, role_named
 from SpineCADLib.pipeline import analyze_inputs
 
 
@@ -94,6 +94,16 @@ def edited(inputs, change):
     labels = inputs.outlines.labels.copy()
     change(labels, lambda name: inputs.outlines.names.index(name) + 1)
     return replace(inputs, outlines=Outlines(labels, inputs.outlines.grid, inputs.outlines.names))
+
+
+def exam_of(**series):
+    """An exam of series that are handed in by role, whatever they were before: t1=..., t2=..."""
+    return Exam(tuple(replace(each, weighting=role_named(name).weighting) for name, each in series.items()))
+
+
+def codes(concerns, level=None):
+    """Of those at a level ("" is the whole study), or else of all."""
+    return {each.code for each in concerns if level in (None, each.level)}
 
 
 def same_rows(one, other, tolerance=1e-6):

@@ -55,6 +55,10 @@ def body_points(centre=(0.0, 0.0, 0.0), tilt=0.0, height=26.0, depth=34.0):
     return np.add(centre, np.outer(down * height, (0, sine, -cosine)) + np.outer(back * depth, (0, cosine, sine)))
 
 
+def notes_of(inputs):
+    return tuple(each.text for each in inputs.concerns)
+
+
 def assert_same_scan(found, expected, gain=1.0, offset=0.0):
     assert found.grid.matches(expected.grid)
     np.testing.assert_allclose((found.voxels.astype(float) - offset) / gain, expected.voxels, atol=0.01)

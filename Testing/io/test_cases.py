@@ -1,11 +1,12 @@
 import pytest
 
 from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.cases import case_from_options, input_files, read_case
 from SpineCADLib.io.tables.cohorts import read_cohort
 from Testing.io.dicom_files import T2, enhanced, export, series, zipped
 from Testing.io.image_files import write_image, write_segments
-from Testing.io.spines import assert_same_scan, block_scan
+from Testing.io.spines import assert_same_scan, block_scan, notes_of
 
 
 @pytest.fixture
@@ -40,11 +41,13 @@ def test_a_folder_with_every_kind_of_entry(scan, outlines, image, tmp_path):
     found = {case.name: read_case(case) for case in read_cohort(tmp_path)}
     assert set(found) == {"dicom", "dicom.zip", "plain", "sub-01", "0007", "lone"}
     for name, inputs in found.items():
-        assert_same_scan(inputs.exam.unsorted if name == "lone" else inputs.exam.t2, scan)
+        assert_same_scan(
+            inputs.exam.find(Weighting.UNSTATED) if name == "lone" else inputs.exam.find(Weighting.T2), scan
+        )
         assert (inputs.outlines is not None) == (name in ("plain", "0007"))
     for name in ("plain", "sub-01", "0007"):
-        assert_same_scan(found[name].study.t1, t1)
-    assert found["plain"].notes == ("Read from the folder: T1.nii.gz, t2.nii.gz, t2_mask.seg.nrrd.",)
+        assert_same_scan(found[name].exam.find(Weighting.T1), t1)
+    assert notes_of(found["plain"]) == ("Read from the folder, by the files' names: t2, t1, segmentation.",)
 
 
 def test_results_written_into_a_study_are_not_its_input(read, outlines, image, tmp_path):
@@ -96,8 +99,8 @@ def test_bad_options(image, tmp_path, options, cause):
 
 def test_a_pixel_size_never_replaces_the_headers(read, scan, image, tmp_path):
     inputs = read(image(tmp_path / "t2.nrrd"), pixel_size=0.5)
-    assert_same_scan(inputs.exam.unsorted, scan)
-    assert "not used" in inputs.notes[0]
+    assert_same_scan(inputs.exam.find(Weighting.UNSTATED), scan)
+    assert "not used" in notes_of(inputs)[0]
 
 
 def test_loose_dicom_files_are_one_study_or_one_each(scan, tmp_path):
@@ -117,8 +120,11 @@ def test_a_mask_in_a_dicom_folder_is_used_unless_another_is_given(read, scan, ou
     (folder / "label.png").write_bytes(b"a logo")
     write_segments(folder / "a.seg.nrrd", {"L4": outlines.mask("L4")}, scan.grid)
     inputs = read(folder)
-    assert_same_scan(inputs.exam.t2, scan)
-    assert (inputs.outlines.bodies, inputs.notes[0]) == (["L4"], "Read from the folder: a.seg.nrrd.")
+    assert_same_scan(inputs.exam.find(Weighting.T2), scan)
+    assert (inputs.outlines.bodies, notes_of(inputs)[0]) == (
+        ["L4"],
+        "Read from the folder, by the files' names: segmentation.",
+    )
     write_segments(folder / "b.seg.nrrd", {"L5": outlines.mask("L5")}, scan.grid)
     with pytest.raises(InputError, match="several files that could be the segmentation"):
         read(folder)

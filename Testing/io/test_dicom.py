@@ -15,7 +15,7 @@ from SpineCADLib.io.dicom.frames import Header
 from SpineCADLib.io.dicom.weighting import weighting
 from Testing.io.dicom_files import T1, T2, TRACES, axial_series, decoys, encoded, enhanced, export, series, zipped
 from Testing.io.image_files import cut_short, restacked, turned
-from Testing.io.spines import assert_same_scan, block_scan, sagittal_grid
+from Testing.io.spines import assert_same_scan, block_scan, notes_of, sagittal_grid
 
 
 @pytest.fixture(scope="module")
@@ -35,22 +35,22 @@ def hospital_export(scan, t1, tmp_path_factory):
 @pytest.mark.parametrize("pack", [lambda folder: folder, zipped])
 def test_t1_and_t2_are_chosen_and_stated(read, scan, t1, hospital_export, pack):
     inputs = read(pack(hospital_export))
-    assert_same_scan(inputs.exam.t2, scan)
-    assert_same_scan(inputs.exam.t1, t1)
+    assert_same_scan(inputs.exam.find(Weighting.T2), scan)
+    assert_same_scan(inputs.exam.find(Weighting.T1), t1)
     assert inputs.case == "study"
-    assert inputs.notes[:2] == (
+    assert notes_of(inputs)[:2] == (
         "T1 is DICOM series 3 (sagittal, T1, 5 slices).",
         "T2 is DICOM series 2 (sagittal, T2, 5 slices).",
     )
-    assert "series 21 (sagittal, STIR, 5 slices)" in inputs.notes[2]
+    assert "series 21 (sagittal, STIR, 5 slices)" in notes_of(inputs)[2]
 
 
 @pytest.mark.parametrize("wanted", ["23", 23, "1.2.826.1.23", "t2w spair SAG", "spair"])
 def test_the_series_option_overrides_the_choice(read, hospital_export, wanted):
     inputs = read(hospital_export, series=wanted)
-    assert inputs.exam.t1 is None
-    assert inputs.notes[0] == "T2 is DICOM series 23 (sagittal, fat-suppressed T2, 5 slices)."
-    assert "meant for plain T1 and T2" in inputs.notes[1]
+    assert inputs.exam.find(Weighting.T1) is None
+    assert notes_of(inputs)[0] == "T2 is DICOM series 23 (sagittal, fat-suppressed T2, 5 slices)."
+    assert "meant for plain T1 and T2" in notes_of(inputs)[1]
 
 
 def test_series_that_cannot_be_used(read, hospital_export):
@@ -62,9 +62,9 @@ def test_series_that_cannot_be_used(read, hospital_export):
 
 def test_a_folder_as_t1_or_t2(read, scan, t1, hospital_export, tmp_path):
     inputs = read(t1=hospital_export, t2=export(tmp_path, of(scan, 1)))
-    assert_same_scan(inputs.exam.t1, t1)
-    assert_same_scan(inputs.exam.t2, scan)
-    assert_same_scan(read(tmp_path).study.unsorted, scan)
+    assert_same_scan(inputs.exam.find(Weighting.T1), t1)
+    assert_same_scan(inputs.exam.find(Weighting.T2), scan)
+    assert_same_scan(read(tmp_path).exam.find(Weighting.UNSTATED), scan)
 
 
 @settings(max_examples=15)
@@ -80,14 +80,14 @@ def test_no_way_of_storing_changes_the_scan(read, scan, tmp_path_factory, order,
     slices = series(*restacked(oblique.voxels, oblique.grid, order, flips), 4, **T2)
     datasets = [enhanced(slices[2:] + slices[:2])] if multi_frame else slices
     folder = export(tmp_path_factory.mktemp("dicom"), (encoded(dataset, encoding) for dataset in datasets))
-    assert_same_scan(read(folder).study.t2, oblique)
+    assert_same_scan(read(folder).exam.find(Weighting.T2), oblique)
 
 
 def test_the_stored_order_is_the_one_that_itk_gives(read, scan, tmp_path):
     for index, dataset in enumerate(series(scan.voxels, turned(scan.grid, (5, 8, 3)), 2, **T2)):
         dataset.save_as(tmp_path / f"{index * 3 % 5}.dcm", enforce_file_format=True)
     image = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(tmp_path)))
-    grid = read(tmp_path).study.t2.stored_grid
+    grid = read(tmp_path).exam.find(Weighting.T2).stored_grid
     assert np.allclose(grid.to_patient([4, 100, 50]), image.TransformIndexToPhysicalPoint([50, 100, 4]), atol=0.01)
 
 
@@ -96,14 +96,16 @@ def test_the_stored_order_is_the_one_that_itk_gives(read, scan, tmp_path):
 def test_compressed_pixels(read, scan, tmp_path, capfd, encoding, multi_frame):
     slices = of(scan, 2, **T2)
     export(tmp_path, [encoded(dataset, encoding) for dataset in ([enhanced(slices)] if multi_frame else slices)])
-    assert_same_scan(read(tmp_path).study.t2, scan)
+    assert_same_scan(read(tmp_path).exam.find(Weighting.T2), scan)
     assert capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize(("encoding", "white"), [("explicit", 4095), ("explicit", 255), ("JPEG", 4095)])
 def test_monochrome1(read, scan, tmp_path, encoding, white):
     slices = series(white - scan.voxels.astype(int), scan.grid, 2, **T2, PhotometricInterpretation="MONOCHROME1")
-    assert_same_scan(read(export(tmp_path, [encoded(dataset, encoding) for dataset in slices])).study.t2, scan)
+    assert_same_scan(
+        read(export(tmp_path, [encoded(dataset, encoding) for dataset in slices])).exam.find(Weighting.T2), scan
+    )
 
 
 def test_each_slice_has_its_own_rescale(read, scan, tmp_path):
@@ -111,24 +113,24 @@ def test_each_slice_has_its_own_rescale(read, scan, tmp_path):
     slices = series(scan.voxels * gains[:, None, None] + 10, scan.grid, 2, **T2)
     for dataset, gain in zip(slices, gains, strict=True):
         dataset.RescaleSlope, dataset.RescaleIntercept = f"{1 / gain:.8f}", f"{-10 / gain:.8f}"
-    assert_same_scan(read(export(tmp_path, slices)).study.t2, scan)
+    assert_same_scan(read(export(tmp_path, slices)).exam.find(Weighting.T2), scan)
 
 
 def test_files_with_no_preamble(read, scan, tmp_path):
     for index, dataset in enumerate(of(scan, 2, **T2)):
         del dataset.file_meta
         dataset.save_as(tmp_path / str(index), implicit_vr=True, little_endian=True)
-    assert_same_scan(read(tmp_path).study.t2, scan)
+    assert_same_scan(read(tmp_path).exam.find(Weighting.T2), scan)
 
 
 def test_a_dicomdir_stands_for_its_folder(read, scan, tmp_path):
     (export(tmp_path, of(scan, 2, **T2)) / "DICOMDIR").write_bytes(bytes(128) + b"DICM")
-    assert_same_scan(read(tmp_path / "DICOMDIR").study.t2, scan)
+    assert_same_scan(read(tmp_path / "DICOMDIR").exam.find(Weighting.T2), scan)
 
 
 def test_a_single_file_is_a_single_slice(read, scan, tmp_path):
     of(scan, 2, **T2)[2].save_as(tmp_path / "IM2", enforce_file_format=True)
-    found = read(tmp_path / "IM2").study.t2
+    found = read(tmp_path / "IM2").exam.find(Weighting.T2)
     assert np.array_equal(found.voxels, scan.voxels[2:3])
     assert np.allclose(found.grid.to_patient([0, 9, 9]), scan.grid.to_patient([2, 9, 9]))
 
@@ -137,26 +139,26 @@ def test_other_stacks_and_echoes_in_one_series(read, scan, t1, tmp_path):
     higher = sagittal_grid(scan.grid.shape, origin=(12, -40, 400))
     others = [*of(t1, 2, **T2 | {"EchoTime": 15}), *axial_series(2), *series(t1.voxels, higher, 2, **T2)]
     inputs = read(export(tmp_path, [*of(scan, 2, **T2), *others]))
-    assert_same_scan(inputs.exam.t2, scan)
-    assert inputs.exam.t1 is None
+    assert_same_scan(inputs.exam.find(Weighting.T2), scan)
+    assert inputs.exam.find(Weighting.T1) is None
 
 
 def test_a_repeat_is_not_mixed_in_and_copies_do_not_count(read, scan, t1, tmp_path):
     first, second = of(scan, 2, **T2, AcquisitionNumber=1), of(t1, 2, **T2, AcquisitionNumber=2)
     inputs = read(export(tmp_path, [*first, *second, *copy.deepcopy(first[:3])]))
-    assert_same_scan(inputs.exam.t2, scan)
+    assert_same_scan(inputs.exam.find(Weighting.T2), scan)
 
 
 @pytest.mark.parametrize("flips", [(), (2,)])
 def test_a_missing_slice_is_left_blank_and_reported(read, scan, tmp_path, flips):
     slices = series(*restacked(scan.voxels, scan.grid, (0, 1, 2), flips), 2, **T2)
     inputs = read(export(tmp_path, slices[:1] + slices[2:]))
-    found = inputs.exam.t2
+    found = inputs.exam.find(Weighting.T2)
     assert found.grid.matches(scan.grid)
     assert found.missing_slices == (1,)
     assert not found.voxels[1].any()
     assert np.array_equal(found.voxels[2:], scan.voxels[2:])
-    assert "missing slice 2 of 5" in inputs.notes[1]
+    assert "missing slice 2 of 5" in notes_of(inputs)[1]
 
 
 def test_uneven_slices_are_refused(read, scan, tmp_path):
@@ -169,7 +171,7 @@ def test_uneven_slices_are_refused(read, scan, tmp_path):
 def test_a_thin_axial_volume_is_used(read, tmp_path):
     voxels = np.random.default_rng(0).integers(0, 99, (30, 24, 40))
     grid = sagittal_grid(voxels.shape, (1, 1, 1))
-    found = read(export(tmp_path, series(*restacked(voxels, grid, (1, 2, 0), [2]), 5, **T2))).study.t2
+    found = read(export(tmp_path, series(*restacked(voxels, grid, (1, 2, 0), [2]), 5, **T2))).exam.find(Weighting.T2)
     assert_same_scan(found, Series.from_array(voxels, grid))
 
 
@@ -194,23 +196,23 @@ def test_refusals_name_the_cause_and_not_the_patient(read, scan, tmp_path, cause
 
 
 @pytest.mark.parametrize("encoding", ["explicit", "JPEG"])
-def test_a_file_cut_short_is_named(read, scan, tmp_path, encoding):
+def test_a_file_cut_short_is_told_by_its_series(read, scan, tmp_path, encoding):
     export(tmp_path, [encoded(dataset, encoding) for dataset in of(scan, 2, **T2)])
     cut_short(next(tmp_path.rglob("IM0003")))
-    with pytest.raises(InputError, match="The DICOM file IM0003 is damaged"):
+    with pytest.raises(InputError, match=r"^A file of DICOM series 2 \(sagittal, T2, 5 slices\) is damaged"):
         read(tmp_path)
 
 
 def test_a_stray_zip_that_cannot_be_opened_is_passed_over(read, scan, tmp_path):
     (export(tmp_path, of(scan, 2, **T2)) / "viewer.zip").write_bytes(b"PK")
-    assert_same_scan(read(tmp_path).study.t2, scan)
+    assert_same_scan(read(tmp_path).exam.find(Weighting.T2), scan)
 
 
 @pytest.mark.parametrize(("second", "first"), [(T2, T1 | {"StudyInstanceUID": "1.2"}), ({}, {})])
 def test_t1_and_t2_are_both_read_after_a_heavy_anonymiser(read, scan, t1, tmp_path, second, first):
-    study = read(export(tmp_path, of(scan, 2, **second) + of(t1, 3, **first))).study
-    assert_same_scan(study.t2, scan)
-    assert_same_scan(study.t1, t1)
+    exam = read(export(tmp_path, of(scan, 2, **second) + of(t1, 3, **first))).exam
+    assert_same_scan(exam.find(Weighting.T2), scan)
+    assert_same_scan(exam.find(Weighting.T1), t1)
 
 
 def test_a_zip_cut_short(read, hospital_export):
@@ -225,7 +227,7 @@ def test_identity_reaches_no_note_or_log(read, scan, tmp_path, caplog, capfd, re
     recwarn.clear()
     with caplog.at_level(logging.DEBUG):
         inputs = read(tmp_path)
-    said = f"{inputs.case} {inputs.notes} {caplog.text} {capfd.readouterr()} {[w.message for w in recwarn]}"
+    said = f"{inputs.case} {notes_of(inputs)} {caplog.text} {capfd.readouterr()} {[w.message for w in recwarn]}"
     assert not any(trace in said.lower() for trace in TRACES)
 
 

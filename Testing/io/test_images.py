@@ -12,9 +12,10 @@ from PIL import Image
 from SpineCADLib.core.errors import InputError, MissingPackageError
 from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.images.scans import read_volume, series_from_array, write_series
 from Testing.io.image_files import ENDINGS, cut_short, itk_image, patch_nifti, restacked, storages, turned, write_image
-from Testing.io.spines import assert_same_scan, sagittal_grid
+from Testing.io.spines import assert_same_scan, notes_of, sagittal_grid
 
 FORM_CODES, SFORM = 252, 280
 
@@ -23,8 +24,8 @@ FORM_CODES, SFORM = 252, 280
 def test_no_way_of_storing_changes_the_scan(read, scan, tmp_path_factory, storage, degrees):
     oblique = Series.from_array(scan.voxels, turned(scan.grid, degrees))
     inputs = read(storage.write(tmp_path_factory.mktemp("image") / "scan", oblique.voxels, oblique.grid))
-    assert_same_scan(inputs.exam.unsorted, oblique, storage.gain)
-    assert (inputs.case, inputs.notes) == ("scan", ())
+    assert_same_scan(inputs.exam.find(Weighting.UNSTATED), oblique, storage.gain)
+    assert (inputs.case, notes_of(inputs)) == ("scan", ())
 
 
 @given(storage=storages, degrees=st.tuples(*[st.sampled_from([0, 7, -15])] * 3))
@@ -34,7 +35,7 @@ def test_nifti_with_only_a_qform(read, scan, tmp_path_factory, storage, degrees)
     write_image(path, *restacked(oblique.voxels, oblique.grid, storage.order, storage.flips))
     patch_nifti(path, FORM_CODES, "2h", 1, 0)
     patch_nifti(path, SFORM, "12f", *[0] * 12)
-    assert_same_scan(read(path).study.unsorted, oblique)
+    assert_same_scan(read(path).exam.find(Weighting.UNSTATED), oblique)
 
 
 def test_skewed_cosines_that_itk_refuses(read, scan, tmp_path, capfd):
@@ -44,7 +45,7 @@ def test_skewed_cosines_that_itk_refuses(read, scan, tmp_path, capfd):
     with pytest.raises(RuntimeError, match="orthonormal"):
         sitk.ReadImage(str(path))
     capfd.readouterr()
-    assert_same_scan(read(t2=path).study.t2, scan)
+    assert_same_scan(read(t2=path).exam.find(Weighting.T2), scan)
     assert capfd.readouterr().err == ""
 
 
@@ -80,18 +81,20 @@ def test_forms_that_agree_are_not_said_to_differ(scan, tmp_path_factory, storage
 
 def test_only_what_slicer_cannot_place_needs_nibabel(read, scan, tmp_path, monkeypatch):
     path = write_image(tmp_path / "slice.nii.gz", scan.voxels[:1], sagittal_grid((1, 150, 64), (4, 0.7, 0.6)))
-    with_three_axes = read(t2=path).study.t2
+    with_three_axes = read(t2=path).exam.find(Weighting.T2)
     patch_nifti(path, 40, "h", 2)
-    assert_same_scan(read(t2=path).study.t2, with_three_axes)
+    assert_same_scan(read(t2=path).exam.find(Weighting.T2), with_three_axes)
     monkeypatch.setitem(sys.modules, "nibabel", None)
     with pytest.raises(MissingPackageError, match="install nibabel"):
         read(t2=path)
-    assert_same_scan(read(t2=write_image(tmp_path / "usual.nii.gz", scan.voxels, scan.grid)).study.t2, scan)
+    assert_same_scan(
+        read(t2=write_image(tmp_path / "usual.nii.gz", scan.voxels, scan.grid)).exam.find(Weighting.T2), scan
+    )
 
 
 def test_a_pair_needs_all_of_its_img(read, scan, tmp_path):
     header = write_image(tmp_path / "t2.hdr", scan.voxels, scan.grid)
-    assert_same_scan(read(tmp_path).study.t2, scan)
+    assert_same_scan(read(tmp_path).exam.find(Weighting.T2), scan)
     cut_short(tmp_path / "t2.img")
     with pytest.raises(InputError, match="cut short"):
         read(header)
@@ -111,7 +114,7 @@ def test_nifti_scaling_and_units(read, scan, tmp_path):
     path = write_image(tmp_path / "scan.nii", scan.voxels, in_metres)
     patch_nifti(path, 112, "2f", 2.5, -10)
     patch_nifti(path, 123, "B", 1)
-    assert_same_scan(read(t2=path).study.t2, scan, 2.5, -10)
+    assert_same_scan(read(t2=path).exam.find(Weighting.T2), scan, 2.5, -10)
 
 
 def test_big_endian_nifti_2(read, scan, tmp_path):
@@ -121,13 +124,13 @@ def test_big_endian_nifti_2(read, scan, tmp_path):
     struct.pack_into(">i", header, 348, 1)
     struct.pack_into(">12d", header, 400, *(scan.grid.affine[:3, [2, 1, 0, 3]] * [[-1], [-1], [1]]).ravel())
     (tmp_path / "two.nii").write_bytes(header + scan.voxels.astype(">i2").tobytes())
-    assert_same_scan(read(t2=tmp_path / "two.nii").study.t2, scan)
+    assert_same_scan(read(t2=tmp_path / "two.nii").exam.find(Weighting.T2), scan)
 
 
 def test_real_nifti_files_read_as_in_itk(read, data):
     for name in ("example_mr_sm.nii.gz", "sub-mri_label-6_T2w.nii.gz"):
         image = sitk.ReadImage(str(data / "tool-outputs" / name))
-        found = read(t2=data / "tool-outputs" / name).study.t2
+        found = read(t2=data / "tool-outputs" / name).exam.find(Weighting.T2)
         assert np.allclose(found.stored_grid.to_patient([3, 5, 7]), image.TransformIndexToPhysicalPoint([7, 5, 3]))
         index = np.rint(found.grid.to_index(image.TransformIndexToPhysicalPoint([40, 30, 10]))).astype(int)
         assert found.voxels[tuple(index)] == image[40, 30, 10] != 0
@@ -137,7 +140,7 @@ def test_real_nifti_files_read_as_in_itk(read, data):
 def test_a_fourth_dimension_must_be_single(read, scan, tmp_path, ending):
     image = itk_image(scan.voxels, scan.grid)
     sitk.WriteImage(sitk.JoinSeries([image]), str(tmp_path / f"one{ending}"))
-    assert_same_scan(read(t2=tmp_path / f"one{ending}").study.t2, scan)
+    assert_same_scan(read(t2=tmp_path / f"one{ending}").exam.find(Weighting.T2), scan)
     sitk.WriteImage(sitk.JoinSeries([image, image // 2]), str(tmp_path / f"two{ending}"))
     with pytest.raises(InputError, match="holds 2 volumes"):
         read(tmp_path / f"two{ending}")
@@ -148,7 +151,7 @@ def test_nan_and_infinity_become_background(read, scan, tmp_path, ending):
     voxels = np.where(scan.voxels == 0, np.nan, scan.voxels)
     voxels[tuple(np.argwhere(scan.voxels == 0)[0])] = np.inf
     voxels[0, 0, 0] = 0
-    found = read(t2=write_image(tmp_path / f"scan{ending}", voxels, scan.grid)).study.t2
+    found = read(t2=write_image(tmp_path / f"scan{ending}", voxels, scan.grid)).exam.find(Weighting.T2)
     assert np.array_equal(found.voxels[1:], scan.voxels[1:])
     assert found.voxels.max() == scan.voxels.max()
 
@@ -158,7 +161,7 @@ def test_names_in_any_script(read, scan, tmp_path, ending):
     plain = write_image(tmp_path / f"scan{ending.lower()}", scan.voxels, scan.grid)
     (tmp_path / "Müller 腰椎").mkdir()
     inputs = read(t2=plain.rename(tmp_path / "Müller 腰椎" / f"грыжа 1.5T{ending}"))
-    assert_same_scan(inputs.exam.t2, scan)
+    assert_same_scan(inputs.exam.find(Weighting.T2), scan)
     assert inputs.case == "грыжа 1.5T"
 
 
@@ -244,7 +247,7 @@ def test_no_rescaling_makes_real_mri_look_like_ct(read, data):
     paths = [*sorted(data.glob("s*/images/*.nrrd"))[::60], *data.glob("volumes/images/*02*")]
     assert len(paths) > 10
     for path in paths:
-        scan = read(path).study.unsorted
+        scan = read(path).exam.find(Weighting.UNSTATED)
         values = scan.voxels.astype(np.float32)
         scored = (values - values.mean()) / values.std()
         for rescaled in (scored, scored * 1000, values * 4 - 1024, values * 16 - 1024, values * 257 - 32768):
@@ -266,10 +269,10 @@ def test_what_cannot_be_a_scan(voxels, spacing, cause):
 )
 def test_a_picture_is_sagittal_and_has_no_size_unless_given_one(read, scan, tmp_path, ending, mode):
     Image.fromarray(scan.voxels[0]).convert(mode).save(path := tmp_path / f"slice{ending}", dpi=(72, 72))
-    found = read(t1=path).study.t1
+    found = read(t1=path).exam.find(Weighting.T1)
     assert np.array_equal(found.voxels, scan.voxels[:1])
     assert not found.grid.sized
-    sized = read(t1=path, pixel_size="0,6").study.t1.grid
+    sized = read(t1=path, pixel_size="0,6").exam.find(Weighting.T1).grid
     assert sized.sized
     assert np.allclose(sized.to_patient([0, 10, 20]), [0, 12, -6])
 
@@ -291,7 +294,7 @@ def test_a_2d_file_is_a_picture_with_its_own_pixel_size(read, scan, tmp_path, en
     image = sitk.GetImageFromArray(scan.voxels[0])
     image.SetSpacing([0.6, 0.7])
     sitk.WriteImage(image, str(tmp_path / f"flat{ending}"))
-    found = read(t2=tmp_path / f"flat{ending}").study.t2
+    found = read(t2=tmp_path / f"flat{ending}").exam.find(Weighting.T2)
     assert np.array_equal(found.voxels, scan.voxels[:1])
     assert found.grid.spacing[1:].tolist() == [0.7, 0.6]
 

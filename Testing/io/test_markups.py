@@ -133,7 +133,7 @@ def test_unplaced_points(tmp_path):
     lacking = save(tmp_path / "L5.fcsv", [*L5[:6], None, *L5[7:]])
     found, notes = read_landmarks([spare, lacking, save(tmp_path / "S1.mrk.json", [None] * 12)])
     assert_same(found, {"L4": L4, "L5": np.where(np.arange(12)[:, None] == 6, np.nan, L5)})
-    assert notes == ["Landmarks of L5: point 7 is not placed."]
+    assert [each.text for each in notes] == ["Landmarks of L5: point 7 is not placed."]
 
 
 @pytest.mark.parametrize(

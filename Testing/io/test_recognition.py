@@ -10,7 +10,7 @@ from scipy import ndimage
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.io.masks.segments import Segment, outlines_from_segments
 from Testing.io.image_files import storages, write_image
-from Testing.io.spines import BODIES, assert_same_outlines, block_outlines, label_map
+from Testing.io.spines import BODIES, assert_same_outlines, block_outlines, label_map, notes_of
 
 DISCS = ("T12-L1", "L1-L2", "L2-L3", "L3-L4", "L4-L5", "L5-S1")
 
@@ -43,7 +43,7 @@ def recognised(labels, grid, scheme=None):
 def test_each_scheme_is_recognised_and_stated(outlines, tool):
     found, (note,) = recognised(label_map(outlines, TOOLS[tool]), outlines.grid)
     assert_same_outlines(found, outlines, TOOLS[tool])
-    assert tool in note
+    assert tool in note.text
 
 
 @given(tool=st.sampled_from(list(TOOLS)), storage=storages)
@@ -120,7 +120,7 @@ def test_real_verse_files(read, data):
     assert len(paths) == 6
     for path in paths:
         inputs, labels = read(segmentation=path), sitk.GetArrayFromImage(sitk.ReadImage(str(path)))
-        assert "VerSe" in inputs.notes[0]
+        assert "VerSe" in notes_of(inputs)[0]
         for name, value in {"T12": 19, "L1": 20, "L5": 24}.items():
             assert inputs.outlines.mask(name).sum() == (labels == value).sum()
 
@@ -140,7 +140,7 @@ def test_a_real_totalsegmentator_file_with_and_without_its_names(read, data, tmp
     inputs, image = read(segmentation=path), sitk.ReadImage(str(path))
     sizes = np.bincount(sitk.GetArrayFromImage(image).ravel())
     assert [inputs.outlines.mask(name).sum() for name in ("vertebrae", "discs", "canal")] == sizes[19:22].tolist()
-    assert "named in the file's header" in inputs.notes[0]
+    assert "named in the file's header" in notes_of(inputs)[0]
     sitk.WriteImage(image, str(tmp_path / "bare.nrrd"))
     assert_same_outlines(read(segmentation=tmp_path / "bare.nrrd").outlines, inputs.outlines)
 
@@ -161,7 +161,7 @@ def test_real_outlines_with_spiders_values(read, data, tmp_path):
         above = np.maximum(1, (np.arange(real.grid.shape[1])[:, None] < levels).sum(axis=1))[:, None]
         labels = real.mask("vertebrae") * above + (discs + 200) * (discs > 0) + 100 * real.mask("canal")
         inputs = read(segmentation=write_image(tmp_path / f"{case}.mha", labels.astype(np.int16), real.grid))
-        assert "taken to be L5" in inputs.notes[0]
+        assert "taken to be L5" in notes_of(inputs)[0]
         assert np.array_equal(inputs.outlines.mask("L4-L5"), discs == 2)
 
 

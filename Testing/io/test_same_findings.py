@@ -3,7 +3,6 @@
 import csv
 import subprocess
 import sys
-from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -14,10 +13,13 @@ from PIL import Image
 import SpineCADLib
 from SpineCADLib import phantom
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.landmarks.markups import Point, PointList, landmarks_from_points
+from SpineCADLib.io.masks.segmentations import read_segmentation
 from Testing.io.dicom_files import T1, T2, TRACES, decoys, encoded, enhanced, export, series, zipped
 from Testing.io.image_files import restacked, storages, write_image
 from Testing.io.spines import label_map
+from Testing.known_spine import same_rows
 
 STUDIES = {
     "slice": {"t1": "sudirman/images/0091_t1.nrrd", "t2": "sudirman/images/0091_t2.nrrd"},
@@ -27,19 +29,17 @@ STUDIES = {
 
 @pytest.fixture(scope="module", params=STUDIES)
 def clean(request, data):
-    findings = SpineCADLib.analyze(**{field: data / path for field, path in STUDIES[request.param].items()})
-    assert all(row.status == "ok" for row in findings.vertebrae if row.level in anatomy.LUMBAR_BODIES)
-    return findings
+    result = SpineCADLib.analyze(**{field: data / path for field, path in STUDIES[request.param].items()})
+    assert all(row.status == "ok" for row in result.vertebrae if row.level in anatomy.LUMBAR_BODIES)
+    return result
 
 
-def scans_of(findings):
-    return {field: scan for field in ("t1", "t2") if (scan := getattr(findings.inputs.exam, field))}
+def scans_of(result):
+    return {each.role.name: each for each in reversed(result.spines.exam.in_order)}
 
 
 def assert_same_findings(found, expected):
-    rows = zip(found.discs + found.vertebrae, expected.discs + expected.vertebrae, strict=True)
-    for row, expected_row in rows:
-        assert asdict(row) == pytest.approx(asdict(expected_row), abs=0.002)
+    same_rows(found, expected, tolerance=0.002)
 
 
 @settings(max_examples=6)
@@ -82,7 +82,7 @@ def test_the_command_gives_the_same_tables(clean, tmp_path):
 
 
 def test_derived_landmarks_keep_their_order_and_regain_it(clean):
-    derived = clean.views.primary.landmarks
+    derived = clean.spines.primary.landmarks
     for start, step in ((0, 1), (3, 1), (6, -1), (9, -1)):
         lists = [
             PointList(name, [Point("", point) for point in np.roll(points, start * ("disc" not in name), 0)[::step]])
@@ -95,28 +95,28 @@ def test_derived_landmarks_keep_their_order_and_regain_it(clean):
 @pytest.fixture(scope="module")
 def outlined(data):
     images = {field: data / path for field, path in STUDIES["slice"].items()}
-    return images, SpineCADLib.analyze(**images, segmentation=data / "sudirman/masks/0091.seg.nrrd")
+    mask = data / "sudirman/masks/0091.seg.nrrd"
+    return images, read_segmentation(mask)[0], SpineCADLib.analyze(**images, segmentation=mask)
 
 
 @settings(max_examples=6)
 @given(storage=storages, numbers=st.sampled_from([(20, 21, 22, 23, 24, 26), (41, 42, 43, 44, 45, 50)]))
 def test_label_maps(outlined, tmp_path_factory, storage, numbers):
-    images, expected = outlined
-    drawn = expected.inputs.outlines
+    images, drawn, expected = outlined
     labels = label_map(drawn, dict(zip((*anatomy.LUMBAR_BODIES, "S1"), numbers, strict=True)))
     path = storage.write(tmp_path_factory.mktemp("map") / "labels", labels, drawn.grid, is_mask=True)
     assert_same_findings(SpineCADLib.analyze(**images, segmentation=path), expected)
 
 
 def test_a_picture_with_a_binary_mask_gives_classes_and_no_mm(outlined, tmp_path):
-    _, expected = outlined
-    bodies = label_map(expected.inputs.outlines, dict.fromkeys(anatomy.LUMBAR_BODIES, 255))
-    Image.fromarray(expected.inputs.exam.t1.voxels[0]).convert("RGB").save(tmp_path / "t1.tif")
+    _, drawn, expected = outlined
+    bodies = label_map(drawn, dict.fromkeys(anatomy.LUMBAR_BODIES, 255))
+    Image.fromarray(expected.spines.exam.find(Weighting.T1).voxels[0]).convert("RGB").save(tmp_path / "t1.tif")
     Image.fromarray(bodies[0]).save(tmp_path / "mask.tif")
     found = SpineCADLib.analyze(t1=tmp_path / "t1.tif", segmentation=tmp_path / "mask.tif")
 
-    def fractured(findings):
-        return {row.level: row.vcf_class != "normal" for row in findings.vertebrae if row.level[0] == "L"}
+    def fractured(result):
+        return {row.level: row.vcf_class != "normal" for row in result.vertebrae if row.level[0] == "L"}
 
     assert fractured(found) == fractured(expected)
     assert all(row.anterior_mm is None for row in found.vertebrae)
@@ -124,11 +124,11 @@ def test_a_picture_with_a_binary_mask_gives_classes_and_no_mm(outlined, tmp_path
 
 @pytest.mark.parametrize("command", ["analyze", "batch"])
 def test_no_output_names_the_patient(tmp_path, command):
-    study, named = phantom.generate_exam(slices=3), {"StudyDescription": "Zebedee", "ProtocolName": "Quillfeather"}
-    datasets = series(study.t2.voxels, study.t2.grid, 2, **T2, **named) + series(
-        study.t1.voxels, study.t1.grid, 3, **T1
+    exam, named = phantom.generate_exam(slices=3), {"StudyDescription": "Zebedee", "ProtocolName": "Quillfeather"}
+    datasets = series(exam.find(Weighting.T2).voxels, exam.find(Weighting.T2).grid, 2, **T2, **named) + series(
+        exam.find(Weighting.T1).voxels, exam.find(Weighting.T1).grid, 3, **T1
     )
-    folder = export(tmp_path / "cohort" / "study", datasets + decoys(study.t2))
+    folder = export(tmp_path / "cohort" / "study", datasets + decoys(exam.find(Weighting.T2)))
     zipped(folder)
     source = folder if command == "analyze" else folder.parent
     run = subprocess.run(

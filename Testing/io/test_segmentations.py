@@ -6,11 +6,12 @@ from PIL import Image
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.masks.seg_nrrd import write_segmentation
 from SpineCADLib.io.masks.segments import segment_name, terminology_entry
 from SpineCADLib.localize.lone_bodies import with_levels
 from Testing.io.image_files import restacked, storages, write_image, write_segments
-from Testing.io.spines import assert_same_outlines, sagittal_grid
+from Testing.io.spines import assert_same_outlines, notes_of, sagittal_grid
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ def test_overlapping_layers_names_and_codes(read, outlines, tmp_path):
     path = write_segments(tmp_path / "a.seg.nrrd", masks, outlines.grid, {"Segment_7": "36470004", "L5": "11994002"})
     inputs = read(segmentation=path)
     assert_same_outlines(inputs.outlines, outlines, ["L3", "L4", "L5", "L3-L4", "canal"])
-    assert inputs.notes == (
+    assert notes_of(inputs) == (
         "Segments left out, as no body, disc or canal: muscle.",
         "The segment named L5 has the code of L4. Its name was followed.",
     )
@@ -150,7 +151,7 @@ def test_a_picture_and_its_mask(read, scan, outlines, tmp_path, file, mode, tone
     for image in (save_picture(tmp_path / "t1.tif", scan.voxels[0], "RGB"), tmp_path / "t1.nrrd"):
         write_image(tmp_path / "t1.nrrd", scan.voxels[:1], sagittal_grid((1, 150, 64)))
         inputs = read(t1=image, segmentation=mask)
-        assert inputs.outlines.grid.matches(inputs.exam.t1.grid)
+        assert inputs.outlines.grid.matches(inputs.exam.find(Weighting.T1).grid)
         assert inputs.outlines.grid.sized == (image.suffix == ".nrrd")
         assert np.array_equal(inputs.outlines.mask("vertebrae", 0), bodies)
 
@@ -169,7 +170,7 @@ def test_a_mask_drawn_on_a_picture_in_slicer(read, scan, outlines, tmp_path):
 def test_a_mask_in_patient_space_beside_a_picture(read, scan, outlines, tmp_path):
     mask = write_segments(tmp_path / "a.seg.nrrd", {"L2": outlines.mask("L2")[:1]}, sagittal_grid((1, 150, 64)))
     inputs = read(t1=save_picture(tmp_path / "t1.png", scan.voxels[0]), segmentation=mask)
-    assert np.array_equal(inputs.outlines.on(inputs.exam.t1.grid).mask("L2", 0), outlines.mask("L2", 0))
+    assert np.array_equal(inputs.outlines.on(inputs.exam.find(Weighting.T1).grid).mask("L2", 0), outlines.mask("L2", 0))
 
 
 def test_a_picture_mask_has_no_place_in_a_stack(read, scan, outlines, tmp_path):
@@ -193,7 +194,7 @@ def test_written_outlines_are_in_the_scans_order_and_read_back(read, outlines, t
     assert np.array_equal(sitk.GetArrayFromImage(sitk.ReadImage(str(path))), labels)
     inputs = read(segmentation=path)
     assert_same_outlines(inputs.outlines, outlines)
-    assert inputs.notes == ()
+    assert notes_of(inputs) == ()
 
 
 def test_slicer_loads_what_is_written_and_what_it_saves_is_read(read, outlines, tmp_path):

@@ -61,8 +61,8 @@ def test_a_cohort_however_it_is_saved(tmp_path, saver):
     ]
     points = tuple(tmp_path / name for name in ("L4.mrk.json", "L5.fcsv", "L4-L5 ROI.fcsv"))
     assert read_cohort(SAVERS[saver](tmp_path / "cohort", rows)) == [
-        Case("0007", "Müller", t2=tmp_path / "scans" / "7.nrrd", landmarks=points, pixel_size=0.7),
-        Case("=1+1", t2=tmp_path / "absent.nii", series=("3", "4")),
+        Case("0007", "Müller", images=(("t2", tmp_path / "scans" / "7.nrrd"),), landmarks=points, pixel_size=0.7),
+        Case("=1+1", images=(("t2", tmp_path / "absent.nii"),), series=("3", "4")),
     ]
 
 
@@ -177,7 +177,11 @@ def test_the_real_tables(data):
 def test_file_columns_may_say_that_they_hold_paths(tmp_path):
     (tmp_path / "cohort.csv").write_text("case,T2_file,mask_filename,Landmarks path\n1,a.nii,b.nii,c.fcsv")
     (case,) = read_cohort(tmp_path / "cohort.csv")
-    assert [path.name for path in (case.t2, case.segmentation, *case.landmarks)] == ["a.nii", "b.nii", "c.fcsv"]
+    assert [path.name for path in (dict(case.images)["t2"], case.segmentation, *case.landmarks)] == [
+        "a.nii",
+        "b.nii",
+        "c.fcsv",
+    ]
 
 
 def cases_in(path):
