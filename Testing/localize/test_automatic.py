@@ -7,29 +7,33 @@ from scipy import ndimage
 import SpineCADLib
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Series
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.cases import case_from_options, read_case
+from SpineCADLib.localize.lasting import doubts_of_names
 from SpineCADLib.localize.spines import locate
-from Testing.known_spine import judged, sagittal_grid
+from Testing.known_spine import codes, exam_of, judged, sagittal_grid
 from Training.outline_figures import CONDITIONS, body_dices, dice, slab_dices
-from Training.spines import held_out_cases
+from Training.spines import held_out_cases, t1_and_t2
 
 
 @pytest.fixture(scope="module")
 def held_out(data):
-    return [case for case in held_out_cases("sudirman") if case.study.t1 and case.study.t2 and case.outlines]
+    return [
+        case
+        for case in held_out_cases("sudirman")
+        if case.exam.find(Weighting.T1) and case.exam.find(Weighting.T2) and case.outlines
+    ]
 
 
-def with_voxels(scan, voxels):
-    return Inputs("", Study(t2=Series.from_array(voxels, sagittal_grid(voxels.shape, scan.grid.spacing[1]))))
+def with_voxels(series, voxels):
+    return Inputs("", exam_of(t2=Series.from_array(voxels, sagittal_grid(voxels.shape, series.grid.spacing[1]))))
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
 def test_bodies_are_found_and_named_on_new_patients(held_out, condition):
-    dices = np.array(
-        [body_dices(CONDITIONS[condition](c.study.t1, c.study.t2, c.outlines), c.outlines) for c in held_out]
-    )
+    dices = np.array([body_dices(CONDITIONS[condition](*t1_and_t2(c), c.outlines), c.outlines) for c in held_out])
     named = (dices > 0.5).all(axis=1)
     assert named.mean() >= (0.97 if condition in ("**T1 and T2**", "T1", "T2") else 0.95)
     assert dices[named].mean() > 0.92
@@ -52,7 +56,7 @@ def test_each_level_of_a_whole_volume_has_its_own_midline(data):
 def test_a_header_that_lies_about_the_orientation_is_refused(held_out, axes):
     for case in held_out[:6]:
         with pytest.raises(InputError, match="orientation"):
-            locate(with_voxels(case.study.t2, np.flip(case.study.t2.voxels, axes)))
+            locate(with_voxels(case.exam.find(Weighting.T2), np.flip(case.exam.find(Weighting.T2).voxels, axes)))
 
 
 @pytest.mark.parametrize("kind", ["blank", "noise", "blobs", "stripes", "tiny"])
@@ -66,7 +70,7 @@ def test_pictures_of_no_spine_are_refused(kind):
         "tiny": noise[:1, :3, :3],
     }[kind]
     with pytest.raises(InputError, match="No lumbar spine"):
-        locate(Inputs("", Study(t2=Series.from_array(voxels, sagittal_grid(voxels.shape, 1)))))
+        locate(Inputs("", exam_of(t2=Series.from_array(voxels, sagittal_grid(voxels.shape, 1)))))
 
 
 @pytest.mark.parametrize("name", ["example_mr_sm.nii.gz", "sub-mri_label-6_T2w.nii.gz"])
@@ -77,12 +81,12 @@ def test_real_scans_of_other_regions_are_refused(data, name):
 
 def test_without_the_sacrum_the_names_are_doubted_until_the_lowest_level_is_stated(held_out):
     for case in held_out[:5]:
-        scan = case.study.t2
-        cropped = with_voxels(scan, scan.voxels[:, : case.outlines.boxes["L4"][1].stop + 4])
+        series = case.exam.find(Weighting.T2)
+        cropped = with_voxels(series, series.voxels[:, : case.outlines.boxes["L4"][1].stop + 4])
         rows, _ = judged(cropped)
         assert all(row.doubtful for row in rows.values() if row.status == "ok")
         spine = locate(replace(cropped, lowest_level="L4")).primary
-        assert not spine.naming_doubt
+        assert not doubts_of_names(spine.concerns)
         assert spine.points("L3").mean(axis=0) == pytest.approx(
             np.argwhere(case.outlines.mask("L3", 0)).mean(axis=0) * 0.73, abs=3
         )
@@ -113,15 +117,15 @@ def test_bodies_are_cut_from_whole_vertebrae_without_levels(data):
 def test_the_sacrum_in_a_mask_without_levels_is_recognised(held_out, stated):
     for case in held_out[:4]:
         binary = case.outlines.renamed(dict.fromkeys(case.outlines.names, "vertebrae"))
-        for study in (case.study, Study()):
-            spine = locate(Inputs("", study, binary, lowest_level=stated)).primary
+        for exam in (case.exam, Exam()):
+            spine = locate(Inputs("", exam, binary, lowest_level=stated)).primary
             assert dice(spine.outlines.mask("L3"), case.outlines.mask("L3")) > 0.95
 
 
 def test_outlines_that_miss_the_bodies_are_doubted(held_out):
     spine = locate(replace(held_out[0], outlines=None)).primary
     moved = replace(spine.outlines, labels=np.roll(spine.outlines.labels, 70, axis=2))
-    assert "don't lie on the bodies" in locate(replace(held_out[0], outlines=moved)).primary.naming_doubt
+    assert "misplaced_outlines" in codes(locate(replace(held_out[0], outlines=moved)).primary.concerns, "")
 
 
 def test_a_body_that_the_masks_own_edge_cuts_off_is_not_a_fracture(held_out):
@@ -134,10 +138,10 @@ def test_a_body_that_the_masks_own_edge_cuts_off_is_not_a_fracture(held_out):
 
 def test_a_blank_midline_slice_is_stepped_over(data):
     case = held_out_cases("volumes")[0]
-    before, findings = judged(replace(case, outlines=None))
-    voxels = case.study.t2.voxels.copy()
-    voxels[findings.spines.primary.slice_of("L3")] = 0
+    before, result = judged(replace(case, outlines=None))
+    voxels = case.exam.find(Weighting.T2).voxels.copy()
+    voxels[result.spines.primary.slice_of("L3")] = 0
     for outlines in (None, case.outlines):
-        after, _ = judged(Inputs("", Study(t2=replace(case.study.t2, voxels=voxels)), outlines))
+        after, _ = judged(Inputs("", exam_of(t2=replace(case.exam.find(Weighting.T2), voxels=voxels)), outlines))
         assert all(after[level].status == "ok" for level in (*anatomy.LUMBAR_BODIES, *anatomy.LUMBAR_DISCS))
         assert after["L3"].middle_mm == pytest.approx(before["L3"].middle_mm, abs=3)

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Series
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.outlines import Outlines
-from Testing.known_spine import SOUND, Body, edited, judged, known_spine, sagittal_grid
+from SpineCADLib.core.roles import Weighting
+from Testing.known_spine import SOUND, Body, edited, exam_of, judged, known_spine, sagittal_grid
 
 
 def rows_of(labels, value):
@@ -49,10 +50,8 @@ def test_a_body_cut_off_by_the_view(image):
     top = sum(rows_of(inputs.outlines.labels, inputs.outlines.names.index("L1") + 1)) // 2
     labels = inputs.outlines.labels[:, top:]
     grid = sagittal_grid(labels.shape, 0.5)
-    study = Study(t1=Series.from_array(inputs.exam.t1.voxels[:, top:], grid)) if image else Study()
-    rows, _ = judged(
-        replace(inputs, study=study, outlines=Outlines(labels, grid, inputs.outlines.names)), complete=False
-    )
+    exam = exam_of(t1=Series.from_array(inputs.exam.find(Weighting.T1).voxels[:, top:], grid)) if image else Exam()
+    rows, _ = judged(replace(inputs, exam=exam, outlines=Outlines(labels, grid, inputs.outlines.names)), complete=False)
     assert (rows["L1"].status, rows["L1"].genant) == ("not_assessable", None)
     assert "cut off" in rows["L1"].note
     assert rows["L1-L2"].status == "ok"
@@ -75,10 +74,10 @@ def test_names_that_run_on_over_a_gap_are_doubted():
 
 def test_six_lumbar_vertebrae():
     bodies = {**{f"L{n}": Body() for n in range(1, 6)}, "L6": SOUND["L5"], "S1": SOUND["S1"]}
-    rows, findings = judged(known_spine(bodies=bodies))
+    rows, result = judged(known_spine(bodies=bodies))
     assert [rows[level].status for level in ("L5-L6", "L5-S1", "L6-S1")] == ["ok", "not_assessable", "ok"]
     assert rows["L5"].vcf_class == rows["L6"].vcf_class == "normal"
-    assert any("6 lumbar" in note for note in findings.notes)
+    assert any(each.code == "unusual_count" and "6 lumbar" in each.text for each in result.concerns)
 
 
 def test_the_stated_lowest_level_renames_the_rest():
@@ -119,12 +118,12 @@ def test_one_body_under_two_names_is_not_two_fractures():
 
 def test_a_drawn_image_with_a_flat_background_has_no_cut_off_body():
     inputs = known_spine(image=True)
-    flat = Series.from_array(inputs.exam.t1.voxels * (inputs.outlines.labels > 0), inputs.outlines.grid)
-    assert judged(replace(inputs, study=Study(t1=flat)), complete=False)[0]["L1"].status == "ok"
+    flat = Series.from_array(inputs.exam.find(Weighting.T1).voxels * (inputs.outlines.labels > 0), inputs.outlines.grid)
+    assert judged(replace(inputs, exam=exam_of(t1=flat)), complete=False)[0]["L1"].status == "ok"
 
 
 def test_a_point_that_is_not_placed_is_named():
-    landmarks = dict(judged(known_spine())[1].views.primary.landmarks)
+    landmarks = dict(judged(known_spine())[1].spines.primary.landmarks)
     landmarks["L3"] = np.where(np.arange(12)[:, None] == 6, np.nan, landmarks["L3"])
     rows, _ = judged(replace(known_spine(), outlines=None, landmarks=landmarks))
     assert (rows["L3"].vcf_class, rows["L3"].note) == (None, "Point 7 of L3 is not placed.")

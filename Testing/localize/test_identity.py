@@ -5,23 +5,26 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from SpineCADLib.core.concerns import block
 from SpineCADLib.core.exam import Series
 from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.localize.alignment import lines_up
 from SpineCADLib.localize.identity import is_same_spine
 from SpineCADLib.localize.spines import locate
-from Testing.known_spine import sagittal_grid
+from SpineCADLib.phantom import generate_exam
+from Testing.known_spine import exam_of, sagittal_grid
 
 PATIENTS = ("0019", "0026", "0091")
 
 
-def outlined(scan):
-    return locate(Inputs("", Study(t2=scan))).primary
+def outlined(series):
+    return locate(Inputs("", exam_of(t2=series))).primary
 
 
 def read(path):
-    return outlined(read_case(case_from_options(t2=path)).study.t2)
+    return outlined(read_case(case_from_options(t2=path)).exam.find(Weighting.T2))
 
 
 def redrawn(spine, voxels, zoom=1.0):
@@ -46,8 +49,8 @@ def miscounted(spine):
 
 @pytest.fixture(scope="module")
 def phantom():
-    study = generate_study(slices=3)
-    return outlined(study.t1), outlined(study.t2)
+    exam = generate_exam(slices=3)
+    return outlined(exam.find(Weighting.T1)), outlined(exam.find(Weighting.T2))
 
 
 @pytest.fixture(scope="module")
@@ -64,12 +67,12 @@ def test_the_phantom_is_itself(phantom, change):
 def test_the_same_outlines_on_another_image_are_not_enough(phantom):
     t1, t2 = phantom
     for voxels in (t1.series.voxels[:, ::-1], np.zeros_like(t1.series.voxels)):
-        assert not is_same_spine(t2, replace(t1, scan=replace(t1.series, voxels=voxels)))
+        assert not is_same_spine(t2, replace(t1, series=replace(t1.series, voxels=voxels)))
 
 
 def test_two_bodies_are_too_few_to_tell(phantom):
     t1, t2 = phantom
-    assert not is_same_spine(t2, replace(t1, faults=dict.fromkeys(t1.bodies[:-2], "cut off")))
+    assert not is_same_spine(t2, replace(t1, concerns=tuple(block("cut_off", "", body) for body in t1.bodies[:-2])))
 
 
 @pytest.mark.parametrize("change", [moved, collapsed, miscounted])
@@ -97,4 +100,4 @@ def test_a_stranger_who_lies_in_the_same_place_does_not_line_up(data, patient, s
     )
     centres = [(0, t2.points(body).mean(axis=0)) for body in t2.bodies[-6:]]
     assert lines_up(t2.series, own.series, centres)
-    assert not lines_up(t2.series, theirs.scan, centres)
+    assert not lines_up(t2.series, theirs.series, centres)
