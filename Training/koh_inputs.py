@@ -46,12 +46,12 @@ def scans(sequence: str, form: Callable[[Spine], Spine]) -> Iterator[tuple[Patie
     for source in SOURCES:
         for case in (row["case"] for row in rows(source) if row[sequence]):
             spine = outlined_spines().get((source, case, sequence))
-            yield (source, case), _alone(form(spine)) if spine else None
+            yield (source, case), alone(form(spine)) if spine else None
 
 
 def without_image(spines: Spines | None) -> Spines | None:
-    return spines and _alone(replace(spines.primary, series=None))
+    return spines and alone(replace(spines.primary, series=None))
 
 
-def _alone(spine: Spine) -> Spines:
+def alone(spine: Spine) -> Spines:
     return Spines(Exam((spine.series,) if spine.series else ()), spine)

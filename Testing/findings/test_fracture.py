@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 
 import SpineCADLib
-from Testing.known_spine import SOUND, judged, known_spine
+from SpineCADLib.core.roles import Weighting
+from Testing.known_spine import SOUND, codes, exam_of, judged, known_spine
 
 WEDGE, CRUSH = (17.5, 22, 27), (18, 17.5, 18.5)
 
@@ -70,13 +71,18 @@ def test_the_five_real_fractures(data, sequences):
 
 
 def test_a_severe_fracture_in_a_whole_vertebra_outline(data):
-    findings = SpineCADLib.analyze(segmentation=data / "verse/sub-verse004_seg-vert_msk.nii.gz")
-    grades = {row.level: row.genant for row in findings.vertebrae}
+    result = SpineCADLib.analyze(segmentation=data / "verse/sub-verse004_seg-vert_msk.nii.gz")
+    grades = {row.level: row.genant for row in result.vertebrae}
     assert [grades[level] for level in ("T12", "L1", "L2", "L3")] == [0, 3, 0, 0]
 
 
 def with_t1(inputs, change):
-    return replace(inputs, study=Study(t1=replace(inputs.exam.t1, voxels=change(inputs.exam.t1.voxels.copy()))))
+    return replace(
+        inputs,
+        exam=exam_of(
+            t1=replace(inputs.exam.find(Weighting.T1), voxels=change(inputs.exam.find(Weighting.T1).voxels.copy()))
+        ),
+    )
 
 
 @pytest.mark.parametrize("change", [lambda v: v - 1024, lambda v: (v - v.mean()) / v.std(), lambda v: v + 5000])
@@ -99,9 +105,11 @@ def test_a_deposit_in_part_of_a_body_is_not_normal():
 
 def test_replaced_marrow_elsewhere_speaks_against_a_benign_cause():
     whole = judged(known_spine(image=True, L2={"heights": WEDGE}, L4={"signal": 220}))[0]["L2"]
-    collapsed = judged(known_spine(image=True, L2={"heights": WEDGE}, L4={"signal": 220, "heights": CRUSH}))[0]["L2"]
+    rows, result = judged(known_spine(image=True, L2={"heights": WEDGE}, L4={"signal": 220, "heights": CRUSH}))
+    collapsed = rows["L2"]
     assert whole.vcf_class == "indeterminate"
     assert collapsed.doubtful
+    assert "replaced_marrow" in codes(result.concerns, "L2")
     assert "marrow of L4 is replaced" in collapsed.note
 
 

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from SpineCADLib.findings.declaration import Severity
+from SpineCADLib.report.tables import severity
 from Testing.known_spine import CANAL_MM, FLUID_SIGNAL, SOUND, judged, known_spine
 
 # A tilted edge crosses many pixels, which is what lets it be placed more finely than one.
@@ -39,20 +41,26 @@ def test_slip_is_graded_and_is_not_a_herniation(pixel, tilt, slip, grade):
     assert row.displacement_mm == pytest.approx(0, abs=pixel / 2)
 
 
+def test_a_slip_alone_makes_its_row_abnormal():
+    rows, _ = judged(known_spine(L4={"slip": 14}))
+    assert (rows["L4-L5"].finding, rows["L4-L5"].meyerding) == ("normal", 2)
+    assert (severity(rows["L4-L5"]), severity(rows["L2-L3"])) == (Severity.ABNORMAL, Severity.NORMAL)
+
+
 def test_lordosis_is_the_angle_between_the_upper_endplates():
-    _, findings = judged(known_spine(0.4, 10, L1={"heights": (21, 24, 27)}, S1={"heights": (36, 28, 20)}))
-    assert findings.lordosis_deg == pytest.approx(-np.degrees(np.arctan(3 / 33) + np.arctan(8 / 33)), abs=1)
+    _, result = judged(known_spine(0.4, 10, L1={"heights": (21, 24, 27)}, S1={"heights": (36, 28, 20)}))
+    assert result.lordosis_deg == pytest.approx(-np.degrees(np.arctan(3 / 33) + np.arctan(8 / 33)), abs=1)
 
 
 def test_signal_ratios():
-    rows, findings = judged(known_spine(image=True, L3={"signal": 400}))
+    rows, result = judged(known_spine(image=True, L3={"signal": 400}))
     assert rows["L3"].marrow_to_disc == pytest.approx(1.6, abs=0.02)
     assert rows["L3"].marrow_to_bodies == pytest.approx(0.8, abs=0.02)
-    assert findings.vbq == pytest.approx(500 / FLUID_SIGNAL, abs=0.05)
+    assert result.vbq == pytest.approx(500 / FLUID_SIGNAL, abs=0.05)
 
 
 def test_each_line_on_the_image_is_as_long_as_its_number():
-    rows, findings = judged(known_spine(0.6, 8, L2={"reach": 4}, L4={"slip": 5}))
+    rows, result = judged(known_spine(0.6, 8, L2={"reach": 4}, L4={"slip": 5}))
     for quantity in (
         "anterior_mm",
         "middle_mm",
@@ -64,6 +72,6 @@ def test_each_line_on_the_image_is_as_long_as_its_number():
     ):
         for level, row in rows.items():
             if getattr(row, quantity, None) is not None:
-                lines = [m.points for m in findings.markers if (m.level, m.quantity) == (level, quantity)]
+                lines = [m.points for m in result.markers if (m.level, m.quantity) == (level, quantity)]
                 length = np.mean([np.linalg.norm(end - start) for start, end in lines])
                 assert length == pytest.approx(abs(getattr(row, quantity)), abs=1e-4)

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from SpineCADLib.cli import main
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.roles import Weighting
 from Testing.known_spine import judged
 from Training.datasets import disc_labels, is_held_out, rows
 from Training.deformation import COLLAPSE_SHAPES
@@ -56,7 +57,7 @@ def test_a_cohort(data, tmp_path, source, sequences, least_assessed, least_auroc
 
 
 def test_a_simulated_collapse_of_real_bodies_is_found(data):
-    cases = [case for case in held_out_cases("sudirman") if case.outlines and case.study.t1]
+    cases = [case for case in held_out_cases("sudirman") if case.outlines and case.exam.find(Weighting.T1)]
     found = 0
     for index, case in enumerate(cases):
         body = anatomy.LUMBAR_BODIES[index % 5]

@@ -8,13 +8,13 @@ from sklearn.metrics import roc_auc_score
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import NotAssessableError
-from SpineCADLib.core.spine import Spines
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.cases import read_case
 from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.learning.model_file import load_model
 from SpineCADLib.localize.spines import locate
 from Testing.known_spine import SOUND, known_spine
-from Training.koh_inputs import as_bodies, as_landmarks, as_outlined, herniations
+from Training.koh_inputs import alone, as_bodies, as_landmarks, as_outlined, herniations
 
 KOH = load_model("koh")
 
@@ -23,8 +23,7 @@ KOH = load_model("koh")
 @pytest.mark.parametrize("disc", anatomy.LUMBAR_DISCS)
 def test_with_no_image_a_large_herniation_is_found_at_each_level_and_a_flat_disc_is_normal(disc, form):
     flat, herniated = (
-        KOH.predict(Spines(form(locate(known_spine(**{disc[:2]: {"reach": reach}})).primary)), disc)
-        for reach in (0, 10)
+        KOH.predict(alone(form(locate(known_spine(**{disc[:2]: {"reach": reach}})).primary)), disc) for reach in (0, 10)
     )
     assert (flat.label, herniated.label) == ("normal", "herniation")
     assert sum(flat.probabilities.values()) == pytest.approx(1)
@@ -32,7 +31,7 @@ def test_with_no_image_a_large_herniation_is_found_at_each_level_and_a_flat_disc
 
 def test_bodies_with_no_image_never_read_as_normal():
     with pytest.raises(NotAssessableError, match="back edge is not outlined"):
-        KOH.predict(Spines(as_bodies(locate(known_spine()).primary)), "L4-L5")
+        KOH.predict(alone(as_bodies(locate(known_spine()).primary)), "L4-L5")
 
 
 def test_the_lowest_disc_of_a_sixth_lumbar_vertebra_is_judged():
@@ -48,13 +47,13 @@ def test_every_kind_of_input_finds_real_herniations(data):
     located = [locate(read_case(replace(case, segmentation=None))) for case in cases]
     truth = [herniated for case in cases for herniated in graded["sudirman", case.name].values()]
     for form in (as_outlined, as_landmarks, as_bodies):
-        for sequence in ("t1", "t2"):
-            spines = [form(getattr(views, sequence)) for views in located]
+        for weighting in (Weighting.T1, Weighting.T2):
+            spines = [form(each.on(weighting)) for each in located]
             shares = np.array(
                 [
-                    KOH.predict(Spines(spine, **{sequence: spine}), disc).probabilities["herniation"]
+                    KOH.predict(alone(spine), disc).probabilities["herniation"]
                     for case, spine in zip(cases, spines, strict=True)
                     for disc in graded["sudirman", case.name]
                 ]
             )
-            assert roc_auc_score(truth, shares) > 0.8, (form, sequence)
+            assert roc_auc_score(truth, shares) > 0.8, (form, weighting)
