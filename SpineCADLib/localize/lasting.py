@@ -4,7 +4,7 @@ Only the network, or the user's first mask, shows the cause of some concerns. Ea
 it rests on, and travels with them through edits, scenes and files until they no longer bear it out.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from SpineCADLib.core import anatomy
@@ -27,10 +27,10 @@ def tied(concerns: Iterable[Concern], outlines: Outlines) -> tuple[Concern, ...]
 
 def still_holding(concerns: Iterable[Concern], outlines: Outlines) -> tuple[Concern, ...]:
     """The concerns whose cause is still there, each under its body's present name."""
-    bodies = {outlines.digest(body): body for body in outlines.bodies}
+    digests = {body: outlines.digest(body) for body in outlines.bodies}
     held = []
     for concern in concerns:
-        unchanged = {old: bodies[digest] for old, digest in concern.rests_on.items() if digest in bodies}
+        unchanged = _present_names(concern.rests_on, digests)
         if concern.lifetime is Lifetime.OUTLINE and unchanged:
             name = unchanged.get(concern.level, "")
             held.append(
@@ -47,6 +47,16 @@ def still_holding(concerns: Iterable[Concern], outlines: Outlines) -> tuple[Conc
 
 def doubts_of_names(concerns: Iterable[Concern]) -> list[Concern]:
     return [each for each in concerns if each.lifetime is Lifetime.NAMES and each.effect is Effect.DOUBT]
+
+
+def _present_names(rests_on: Mapping[str, int], digests: Mapping[str, int]) -> dict[str, str]:
+    """Of the outlines that are unchanged. Copied outlines are alike, so a renaming counts only where it is plain."""
+    names = {}
+    for old, digest in rests_on.items():
+        alike = [body for body in digests if digests[body] == digest]
+        if old in alike or len(alike) == 1:
+            names[old] = old if old in alike else alike[0]
+    return names
 
 
 def _is_same_count(concern: Concern, unchanged: dict[str, str], outlines: Outlines) -> bool:
