@@ -100,6 +100,8 @@ def summary(row: Row) -> str:
     words = cell_text(row, headline.graded_by)
     if row.reader_verdict not in (None, answer(row, headline)):
         words = f"{cell_text(row, 'reader_verdict')} by the reader (automatic: {words})"
+    elif final_grade(row, headline).severity is Severity.NORMAL:
+        return further_findings(row) or words  # "none seen" beside another finding would seem to deny it
     return "; ".join(filter(None, (words, further_findings(row))))
 
 

@@ -11,6 +11,7 @@ from SpineCADLib import cli
 from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.io.tables.labels import read_labels
 from SpineCADLib.report.result import read_result
+from SpineCADLib.scene import HOME
 from Testing.host.user import load_volume
 from Testing.panel.helpers import assert_same_findings, erase_top, mask_of, move_point, position, row
 
@@ -147,3 +148,25 @@ def test_progress_is_shown_and_cancel_ends_the_process_behind_the_launcher(user,
         user.click("cancel")
         user.host.wait_until(lambda: alive.read() == b"", seconds=10)
     assert (user.ui.jobLabel.text[:10], user.ui.batchButton.enabled) == ("Cancelled.", True)
+
+
+def test_a_finished_case_is_found_through_its_own_cohort_and_its_model_by_name(user, study, tmp_path):
+    ours, model = tmp_path / "ours", shutil.copy(HOME / "SpineCADLib" / "models" / "koh.json", tmp_path / "mine.json")
+    shutil.copytree(study, ours, ignore=shutil.ignore_patterns("out"))
+    (ours / "cohort.csv").write_text("case,t2\nS01,t2.nrrd\n")
+    (ours / "other.csv").write_text("case,t2\nS01,t1.nrrd\n")
+    assert cli.main(["batch", str(ours / "cohort.csv"), f"--model={model}", f"--out={tmp_path}/out", "--jobs=1"]) == 0
+    moved = ours.rename(tmp_path / "moved")
+    user.click("results", choose_folder=tmp_path / "out")
+    user.click("openCase")
+    assert (user.sees_findings, user.ui.jobLabel.text[:22]) == (False, "Choose the cohort that")
+    user.click("cohortTable", choose_file=moved / "other.csv")
+    user.click("openCase")
+    assert (user.sees_findings, user.ui.jobLabel.text[:41]) == (False, "The cohort has no case S01 with the files")
+    user.click("cohortTable", choose_file=moved / "cohort.csv")
+    user.click("openCase")
+    assert "used the model mine.json" in user.ui.notesLabel.text
+    user.click("chooseModels", choose_files=(str(model),))
+    user.click("openCase")
+    assert "mine.json" not in user.ui.notesLabel.text
+    assert_same_findings(user.panel.reading.result, read_result(tmp_path / "out/cases/S01/result.json"))

@@ -75,5 +75,5 @@ def test_manual_lists_exactly_the_columns(table):
 
 def test_a_row_stands_out_as_its_gravest_finding_does():
     row = make_row("L4-L5", "ok", "normal", slip_mm=14.0, meyerding=2)
-    assert (tables.severity(row), tables.summary(row)) == (Severity.ABNORMAL, "none seen; Slip II")
+    assert (tables.severity(row), tables.summary(row)) == (Severity.ABNORMAL, "Slip II")
     assert tables.severity(row.but(reader_meyerding=0)) is Severity.NORMAL
