@@ -16,7 +16,8 @@ def add_commands(subparsers: Commands) -> None:
         "path", nargs="?", type=user_path, metavar="PATH", help="an image, or a DICOM folder or zip; T1 is told from T2"
     )
     for role in ROLES:
-        parser.add_argument(f"--{role.name}", type=user_path, metavar="PATH", help=role.title)
+        action, said = ("append", f"{role.title}; may be repeated") if role.repeats else ("store", role.title)
+        parser.add_argument(f"--{role.name}", action=action, type=user_path, metavar="PATH", help=said)
     parser.add_argument("--segmentation", type=user_path, metavar="PATH", help="your own outlines")
     parser.add_argument(
         "--landmarks",

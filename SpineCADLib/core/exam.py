@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from SpineCADLib.core.geometry import Grid, to_sagittal
-from SpineCADLib.core.roles import ROLES, Plane, Role, Weighting
+from SpineCADLib.core.geometry import Grid, turned_to
+from SpineCADLib.core.roles import AXIAL, ROLES, STIR, T1, T2, Plane, Role, Weighting
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,12 +33,16 @@ class Series:
     origin: Origin | None = field(default=None, repr=False)
 
     @classmethod
-    def from_array(cls, voxels: NDArray[Any], grid: Grid, weighting: Weighting = Weighting.UNSTATED) -> "Series":
-        return cls(*to_sagittal(voxels, grid), grid, weighting)
+    def from_array(
+        cls, voxels: NDArray[Any], grid: Grid, weighting: Weighting = Weighting.UNSTATED, plane: Plane = Plane.SAGITTAL
+    ) -> "Series":
+        return cls(*turned_to(plane, voxels, grid), grid, weighting, plane)
 
     @property
     def role(self) -> Role | None:
-        return next((role for role in ROLES if (role.weighting, role.plane) == (self.weighting, self.plane)), None)
+        if self.plane is Plane.AXIAL:
+            return AXIAL
+        return next((role for role in (T2, T1, STIR) if role.weighting is self.weighting), None)
 
     @cached_property
     def missing_slices(self) -> tuple[int, ...]:
@@ -59,8 +63,20 @@ class Exam:
 
     @property
     def in_order(self) -> tuple[Series, ...]:
-        """That of `ROLES`."""
-        return tuple(sorted(self.series, key=lambda each: ROLES.index(each.role) if each.role else len(ROLES)))
+        """That of `ROLES`. A series with no role may yet prove a T2 or T1, so it comes before a STIR."""
+        return tuple(sorted(self.series, key=lambda each: [T2, T1, None, STIR, AXIAL].index(each.role)))
+
+    @property
+    def handed_in(self) -> list[tuple[Role, Series]]:
+        """How to hand these series in again. One with no role of its own, such as a T1 with contrast, takes a free one."""
+        free = (role for role in (T1, T2, STIR) if not self.find(role.weighting))
+        roles = [(role, each) for each in self.series if (role := each.role or next(free, None))]
+        return sorted(roles, key=lambda pair: ROLES.index(pair[0]))
+
+    @property
+    def axial(self) -> list[Series]:
+        """One for each block of parallel slices."""
+        return [each for each in self.series if each.plane is Plane.AXIAL]
 
     @property
     def sagittal(self) -> list[Series]:

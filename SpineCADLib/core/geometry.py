@@ -1,7 +1,8 @@
 """Voxel grids in patient space.
 
 Patient space is LPS, in mm. Arrays are (slice, row, column). On a sagittal grid, rows run from head to foot,
-columns from front to back, and slices from the patient's left to right. Points within a slice are (row, column),
+columns from front to back, and slices from the patient's left to right. On an axial grid, rows run from front to back,
+columns from the patient's right to left, and slices from foot to head. Points within a slice are (row, column),
 in mm from the centre of its first pixel.
 """
 
@@ -14,11 +15,19 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from SpineCADLib.core.roles import Plane
+
 Points = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Voxel = TypeVar("Voxel", bound=np.generic)
 
-_SAGITTAL_AXES = np.array([[-1.0, 0, 0], [0, 0, -1], [0, 1, 0]])  # LPS directions of slice, row and column
+_COS, _SIN = math.cos(math.radians(15)), math.sin(math.radians(15))
+_AXES = {
+    Plane.SAGITTAL: np.array([[-1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    Plane.CORONAL: np.array([[0, _COS, _SIN], [0, _SIN, -_COS], [1, 0, 0]]),
+    Plane.AXIAL: np.array([[0, -_SIN, _COS], [0, _COS, _SIN], [1, 0, 0]]),
+}
+"""LPS directions of slice, row and column. Axial leans, so that slices along an L5-S1 of up to 60 degrees count."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,17 +74,25 @@ class Grid:
         return np.linalg.inv(source.affine) @ self.affine
 
 
-def _sagittal_order(grid: Grid) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """The transposition, and then the axes to flip, that bring a grid nearest to sagittal."""
+def plane_across(normal: Points) -> Plane:
+    return max(Plane, key=lambda plane: abs(_AXES[plane][0] @ normal))
+
+
+def _order(grid: Grid, plane: Plane = Plane.SAGITTAL) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The transposition, and then the axes to flip, that bring a grid nearest to a plane."""
     directions = grid.affine[:3, :3] / np.linalg.norm(grid.affine[:3, :3], axis=0)
-    cosines = _SAGITTAL_AXES @ directions
+    cosines = _AXES[plane] @ directions
     order = max(itertools.permutations(range(3)), key=lambda axes: np.abs(cosines[range(3), axes]).sum())
     return order, tuple(axis for axis in range(3) if cosines[axis, order[axis]] < 0)
 
 
 def to_sagittal(voxels: NDArray[Voxel], grid: Grid) -> tuple[NDArray[Voxel], Grid]:
     """Transpose and flip, with no interpolation, so that the head is up and the front is on the left."""
-    order, flips = _sagittal_order(grid)
+    return turned_to(Plane.SAGITTAL, voxels, grid)
+
+
+def turned_to(plane: Plane, voxels: NDArray[Voxel], grid: Grid) -> tuple[NDArray[Voxel], Grid]:
+    order, flips = _order(grid, plane)
     turned = np.flip(voxels.transpose(order), flips)
     affine = grid.affine[:, [*order, 3]].copy()
     for axis in flips:
@@ -86,7 +103,7 @@ def to_sagittal(voxels: NDArray[Voxel], grid: Grid) -> tuple[NDArray[Voxel], Gri
 
 def from_sagittal(voxels: NDArray[Voxel], stored: Grid) -> NDArray[Voxel]:
     """Undo `to_sagittal`, giving the array in the order of the grid that it was stored on."""
-    order, flips = _sagittal_order(stored)
+    order, flips = _order(stored)
     return np.flip(voxels, flips).transpose(np.argsort(order))
 
 

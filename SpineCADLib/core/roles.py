@@ -10,8 +10,9 @@ class Weighting(StrEnum):
     UNSTATED = "weighting not stated"
     LOCALISER = "localiser"
     STIR = "STIR"
+    """Or any other T2 with fat suppression."""
     SUPPRESSED_T1 = "fat-suppressed T1"
-    SUPPRESSED_T2 = "fat-suppressed T2"
+    OPPOSED = "opposed-phase"
     ENHANCED_T1 = "T1 with contrast"
     OTHER = "neither T1 nor T2"
 
@@ -30,10 +31,16 @@ class Role:
     title: str
     weighting: Weighting
     plane: Plane = Plane.SAGITTAL
+    repeats: bool = False
+    """Whether it takes several series, which keep their own weightings."""
 
 
-ROLES = [Role("t2", "Sagittal T2", Weighting.T2), Role("t1", "Sagittal T1", Weighting.T1)]
-"""The first of these that an exam has is the one that is outlined."""
+T2 = Role("t2", "Sagittal T2", Weighting.T2)
+T1 = Role("t1", "Sagittal T1", Weighting.T1)
+STIR = Role("stir", "Sagittal STIR", Weighting.STIR)
+"""A fat-suppressed T2 shows the same, and is given this weighting too."""
+AXIAL = Role("axial", "Axial", Weighting.UNSTATED, Plane.AXIAL, repeats=True)
+ROLES = [T2, T1, STIR, AXIAL]
 
 
 def role_named(name: str) -> Role:

@@ -9,6 +9,7 @@ from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.core.outlines import Outlined, Outlines
+from SpineCADLib.core.roles import STIR
 from SpineCADLib.core.spine import Spine, Spines
 from SpineCADLib.inference import runtime
 from SpineCADLib.localize.alignment import BODIES_COMPARED, lines_up
@@ -65,7 +66,8 @@ def _as_stated(inputs: Inputs, complete: bool) -> Spines:
 def _to_outline(inputs: Inputs) -> list[Series | None]:
     """The exam's primary series, and before it any other that the user's outlines were drawn on and may fit alone."""
     grid = inputs.outlines and inputs.outlines.grid
-    drawn_on = next((series for series in inputs.exam.sagittal if grid and series.grid.matches(grid)), None)
+    plain = (series for series in inputs.exam.sagittal if series.role is not STIR)
+    drawn_on = next((series for series in plain if grid and series.grid.matches(grid)), None)
     return list(dict.fromkeys([drawn_on or inputs.exam.primary, inputs.exam.primary]))
 
 

@@ -1,6 +1,6 @@
 """The selectors and options. The scene's parameter node holds their values; the widgets only show them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +32,10 @@ class InputsSection:
         for selector in (*self.selectors.values(), ui.segmentationSelector, ui.landmarksSelector):
             selector.setMRMLScene(slicer.mrmlScene)
         changed = feedback.guarded(self._changed)
-        for selector in (*self.selectors.values(), ui.segmentationSelector):
-            selector.connect("currentNodeChanged(vtkMRMLNode*)", changed)
+        for role in ROLES:
+            signal = "checkedNodesChanged()" if role.repeats else "currentNodeChanged(vtkMRMLNode*)"
+            self.selectors[role.name].connect(signal, changed)
+        ui.segmentationSelector.connect("currentNodeChanged(vtkMRMLNode*)", changed)
         ui.landmarksSelector.connect("checkedNodesChanged()", changed)
         ui.lowestLevelBox.connect("currentIndexChanged(int)", changed)
         ui.schemeBox.connect("currentIndexChanged(int)", changed)
@@ -44,11 +46,13 @@ class InputsSection:
 
     def show(self, choices: Choices) -> None:
         ui, self.deaf = self._ui, True
-        for name, selector in self.selectors.items():
-            selector.setCurrentNode(dict(choices.volumes).get(name))
+        for role in ROLES:
+            if role.repeats:
+                _tick(self.selectors[role.name], [node for name, node in choices.volumes if name == role.name])
+            else:
+                self.selectors[role.name].setCurrentNode(dict(choices.volumes).get(role.name))
         ui.segmentationSelector.setCurrentNode(choices.segmentation)
-        for node in {*ui.landmarksSelector.checkedNodes()} ^ {*choices.landmarks}:
-            ui.landmarksSelector.setCheckState(node, qt.Qt.Checked if node in choices.landmarks else qt.Qt.Unchecked)
+        _tick(ui.landmarksSelector, choices.landmarks)
         ui.lowestLevelBox.currentIndex = max(0, ui.lowestLevelBox.findText(choices.lowest_level or ""))
         ui.schemeBox.currentIndex = max(0, ui.schemeBox.findText(choices.scheme or ""))
         ui.pixelSizeBox.value = choices.pixel_size or 0.0
@@ -71,7 +75,7 @@ class InputsSection:
     def _chosen(self, files: tuple[str, ...]) -> Choices:
         ui = self._ui
         return Choices(
-            tuple((name, node) for name, selector in self.selectors.items() if (node := selector.currentNode())),
+            tuple((role.name, node) for role in ROLES for node in _nodes(self.selectors[role.name], role) if node),
             ui.segmentationSelector.currentNode(),
             tuple(ui.landmarksSelector.checkedNodes()),
             _LOWEST_LEVELS[ui.lowestLevelBox.currentIndex],
@@ -82,12 +86,21 @@ class InputsSection:
 
 
 def _add_selector(ui: Any, place: int, role: Role) -> Any:
-    selector = slicer.qMRMLNodeComboBox()
+    selector = slicer.qMRMLCheckableNodeComboBox() if role.repeats else slicer.qMRMLNodeComboBox()
     selector.nodeTypes, selector.hideChildNodeTypes = ["vtkMRMLScalarVolumeNode"], ["vtkMRMLLabelMapVolumeNode"]
-    selector.noneEnabled, selector.addEnabled, selector.removeEnabled = True, False, False
+    selector.noneEnabled, selector.addEnabled, selector.removeEnabled = not role.repeats, False, False
     ui.seriesBox.layout().insertRow(place, qt.QLabel(role.title), selector)
     setattr(ui, f"{role.name}Selector", selector)
     return selector
+
+
+def _nodes(selector: Any, role: Role) -> Sequence[Any]:
+    return tuple(selector.checkedNodes()) if role.repeats else [selector.currentNode()]
+
+
+def _tick(selector: Any, chosen: Sequence[Any]) -> None:
+    for node in {*selector.checkedNodes()} ^ {*chosen}:
+        selector.setCheckState(node, qt.Qt.Checked if node in chosen else qt.Qt.Unchecked)
 
 
 def _files(choices: Choices) -> tuple[str, ...]:

@@ -63,11 +63,18 @@ def write_drawings(spine: Spine, folder: Path) -> None:
     write_landmarks(spine.landmarks, folder / LANDMARKS)
 
 
-def write_exam(exam: Exam, folder: Path) -> None:
-    """Each series as a file named after its role, with no DICOM header."""
-    for series in exam.series:
-        if series.role:
-            write_series(series, folder / f"{series.role.name}.nrrd")
+def write_exam(exam: Exam, folder: Path) -> list[str]:
+    """Each series as a file named after its role, with no DICOM header. Gives the roles' names."""
+    roles = [role.name for role, _ in exam.handed_in]
+    for (_, series), (_, path) in zip(exam.handed_in, series_files(roles, folder), strict=True):
+        write_series(series, path)
+    return roles
+
+
+def series_files(roles: list[str], folder: Path) -> tuple[tuple[str, Path], ...]:
+    """`t2.nrrd`, `axial.nrrd`, `axial_2.nrrd` and so on, each with its role."""
+    counts = [roles[: place + 1].count(role) for place, role in enumerate(roles)]
+    return tuple((role, folder / f"{role}{f'_{n}' * (n > 1)}.nrrd") for role, n in zip(roles, counts, strict=True))
 
 
 def _holds_an_export(folder: Path) -> bool:

@@ -27,8 +27,10 @@ class Choices:
 
     @classmethod
     def of(cls, **chosen: Any) -> "Choices":
-        """With each volume under the name of its role, such as `t2=`."""
-        volumes = tuple((role.name, node) for role in ROLES if (node := chosen.pop(role.name, None)))
+        """With each volume under the name of its role, such as `t2=`, and a list of them under `axial=`."""
+        given = {role.name: chosen.pop(role.name, None) for role in ROLES}
+        lists = {name: each if isinstance(each, list | tuple) else [each] for name, each in given.items()}
+        volumes = tuple((name, node) for name, each in lists.items() for node in each if node)
         return cls(volumes, **chosen)
 
     @property

@@ -1,6 +1,6 @@
 """Start a reading, from nodes, from files or from the sample, and find it again."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ from SpineCADLib.core import anatomy
 from SpineCADLib.core.case import Case
 from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Exam, Series
+from SpineCADLib.core.exam import Exam
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.core.result import Analysis
@@ -74,13 +74,11 @@ def open_case(case: Case, models: tuple[str, ...] = ()) -> Reading:
     from SpineCADLib.io.cases import read_case
 
     inputs = read_case(case)
-    inputs = replace(inputs, exam=Exam(inputs.exam.in_order))
     analysis = analyze_inputs(inputs, [load_model(name) for name in models])
-    stated = (
-        given if given.role else seen
-        for given, seen in zip(inputs.exam.series, analysis.spines.exam.series, strict=True)
-    )
-    choices = _add_exam(stated, case.name, inputs.concerns)
+    # The nodes are of the series that were used, and in their order.
+    exam = Exam(tuple(series for _, series in analysis.spines.exam.handed_in))
+    analysis = replace(analysis, spines=replace(analysis.spines, exam=exam))
+    choices = _add_exam(exam, case.name, (*inputs.concerns, *analysis.spines.concerns))
     choices = replace(choices, lowest_level=inputs.lowest_level, models=models)
     if inputs.outlines:
         name = f"{case.name} segmentation"
@@ -98,11 +96,11 @@ def open_case(case: Case, models: tuple[str, ...] = ()) -> Reading:
 def add_sample() -> Choices:
     from SpineCADLib import phantom
 
-    return _add_exam(phantom.generate_exam().in_order, "Sample", (phantom.NOTE,))
+    return _add_exam(phantom.generate_exam(), "Sample", (phantom.NOTE,))
 
 
-def _add_exam(exam: Iterable[Series], name: str, concerns: Sequence[Concern]) -> Choices:
-    roles = ((series.role.name, series) for series in exam if series.role)
+def _add_exam(exam: Exam, name: str, concerns: Sequence[Concern]) -> Choices:
+    roles = ((role.name, series) for role, series in exam.handed_in)
     return Choices(
         tuple((role, volumes.add_volume(f"{name} {role.upper()}", series, concerns)) for role, series in roles)
     )

@@ -1,6 +1,6 @@
 """Cases that a reader has checked, saved under `reviewed/` as a cohort with labels that `spinecad train` takes."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from SpineCADLib.io.cases import case_from_options
 from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.report import tables
 from SpineCADLib.report.folders import replacing
-from SpineCADLib.report.outputs import LANDMARKS, RESULT, SEGMENTATION, write_drawings, write_exam
+from SpineCADLib.report.outputs import LANDMARKS, RESULT, SEGMENTATION, series_files, write_drawings, write_exam
 from SpineCADLib.report.result import Provenance, SavedResult, read_result, to_json
 from SpineCADLib.report.spreadsheet import write_csv
 from SpineCADLib.scene import current
@@ -33,11 +33,12 @@ def save(reading: Reading, results: Path) -> Path:
     with replacing(reviewed) as staging:
         new = staging / folder.relative_to(reviewed)
         new.mkdir(parents=True)
-        write_exam(analysis.spines.exam, new)
+        roles = write_exam(analysis.spines.exam, new)
         write_drawings(analysis.spines.primary, new)
-        roles = [series.role.name for series in analysis.spines.exam.series if series.role]
         source = _saved_case(analysis.case, reading.record["patient"] or "", roles, folder)
-        (new / RESULT).write_bytes(to_json(analysis, Provenance.of(source, reading.record.choices.models)).encode())
+        provenance = Provenance.of(source, reading.record.choices.models)
+        provenance = replace(provenance, inputs=tuple(name for name, _ in source.paths))  # a role may repeat
+        (new / RESULT).write_bytes(to_json(analysis, provenance).encode())
         others = [path for path in reviewed.glob(f"cases/*/{RESULT}") if path.parent != folder]
         _write_tables(sorted(map(read_result, [new / RESULT, *others]), key=lambda each: each.case), staging)
     reading.record["reviewed_folder"], reading.record["saved_in"] = str(results.absolute()), str(folder)
@@ -102,8 +103,8 @@ def _case_folder(reviewed: Path, case: str) -> Path:
     return reviewed / "cases" / coded_name(case)
 
 
-def _saved_case(name: str, patient: str, given: Container[str], folder: Path) -> Case:
-    images = tuple((role.name, folder / f"{role.name}.nrrd") for role in ROLES if role.name in given)
+def _saved_case(name: str, patient: str, given: Sequence[str], folder: Path) -> Case:
+    images = series_files([role.name for role in ROLES for each in given if each == role.name], folder)
     return Case(name, patient, None, images, folder / SEGMENTATION, (folder / LANDMARKS,))
 
 
@@ -118,9 +119,10 @@ def _answer(row: Row) -> object:
 
 def _write_tables(results: list[SavedResult], folder: Path) -> None:
     cases = [_reviewed_case(result, _case_folder(Path(), result.case)) for result in results]
-    files = [*sorted(role.name for role in ROLES), "segmentation", "landmarks"]
-    paths = [{name: path.as_posix() for name, path in case.paths} for case in cases]
-    rows = ((case.name, case.patient, *map(own.get, files)) for case, own in zip(cases, paths, strict=True))
+    files = ["t1", "t2", "segmentation", "landmarks"]
+    files += sorted({name for case in cases for name, _ in case.images} - {*files})
+    paths = [[";".join(path.as_posix() for key, path in case.paths if key == name) for name in files] for case in cases]
+    rows = ((case.name, case.patient, *own) for case, own in zip(cases, paths, strict=True))
     write_csv(folder / "cohort.csv", ("case", "patient", *files), rows)
     graded = [finding.graded_by for table in LEVEL_TABLES for finding in catalogue.graded(table)]
     header = list(dict.fromkeys(("case", "level", "finding", "vcf_class", "spinecad_answer", *graded)))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from SpineCADLib.core.roles import ROLES
+from SpineCADLib.core.roles import ROLES, role_named
 from SpineCADLib.scene import current, guide, views
 from SpineCADLib.scene.choices import Choices
 from SpineCADLib.scene.nodes import Node
@@ -46,7 +46,8 @@ def _is_left_over(wanted: Choices, record: Record, chosen: tuple[str, Node]) -> 
     theirs, had = record.choices, record["subject"]
     if chosen in theirs.volumes:
         return False
-    if partners := [each for each in wanted.volumes if each[0] != chosen[0]]:
-        return chosen[0] in had and any(each in theirs.volumes for each in partners)
+    if partners := [each for each in wanted.volumes if each != chosen]:
+        adds_a_block = role_named(chosen[0]).repeats and all(each in wanted.volumes for each in theirs.volumes)
+        return chosen[0] in had and not adds_a_block and any(each in theirs.volumes for each in partners)
     had_images = any(role.name in had for role in ROLES)
     return had_images and wanted == replace(theirs, volumes=wanted.volumes, models=wanted.models)

@@ -14,7 +14,6 @@ _ROLES = {
     Weighting.SUPPRESSED_T1: "t1",
     Weighting.ENHANCED_T1: "t1",
     Weighting.T2: "t2",
-    Weighting.SUPPRESSED_T2: "t2",
     Weighting.STIR: "t2",
 }
 _LUMBAR = re.compile(r"lumb|\b(ls? ?spine|lws|lss?)\b")

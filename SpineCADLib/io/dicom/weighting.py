@@ -46,9 +46,7 @@ def weighting(header: Header) -> Weighting:
     if found is Weighting.T1 and _is_enhanced(header, raw):
         return Weighting.ENHANCED_T1
     if suppressed:
-        return {Weighting.T1: Weighting.SUPPRESSED_T1, Weighting.T2: Weighting.SUPPRESSED_T2}.get(
-            found, Weighting.OTHER
-        )
+        return {Weighting.T1: Weighting.SUPPRESSED_T1, Weighting.T2: Weighting.STIR}.get(found, Weighting.OTHER)
     return found
 
 

@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.exam import Series
-from SpineCADLib.core.geometry import Grid
-from SpineCADLib.core.roles import Role, Weighting
+from SpineCADLib.core.geometry import Grid, to_sagittal
+from SpineCADLib.core.roles import Plane, Role
 from SpineCADLib.io import files
 from SpineCADLib.io.images.nrrd_writer import write_nrrd
 from SpineCADLib.io.images.volume import Volume, check_size, checked_grid, picture_grid
 
 THIN_SLICE_MM = 2.05
 """Axial or coronal slices up to this thickness can be cut sagittally."""
+WEIGHTING_FIELD = "SpineCAD_Weighting"
+"""Keeps what a header said, in a NRRD file or a node that has no such header."""
 _MIN_PIXELS = 16
 _VIEW_MM = (20, 2500)
 _SAMPLES = 100_000
@@ -49,7 +51,7 @@ def is_mask(volume: Volume) -> bool:
 
 
 def write_series(scan: Series, path: Path) -> None:
-    write_nrrd(scan.voxels, scan.stored_grid, path, {})
+    write_nrrd(to_sagittal(scan.voxels, scan.grid)[0], scan.stored_grid, path, {WEIGHTING_FIELD: scan.weighting})
 
 
 def grid_with_pixel_size(volume: Volume, pixel_size: float | None) -> Grid:
@@ -60,6 +62,8 @@ def grid_with_pixel_size(volume: Volume, pixel_size: float | None) -> Grid:
 def series_from_volume(
     volume: Volume, name: object, pixel_size: float | None = None, role: Role | None = None
 ) -> Series:
+    if volume.is_picture and role and role.plane is Plane.AXIAL:
+        raise InputError(f"{name} has no place in the patient, which an axial series needs. Give DICOM, NRRD or NIfTI.")
     voxels = volume.channels[0]
     if len(volume.channels) > 1:
         colours = volume.channels[:3]
@@ -71,13 +75,16 @@ def series_from_volume(
 
 
 def series_from_array(voxels: NDArray[Any], grid: Grid, name: object, role: Role | None = None) -> Series:
-    """Check (k, j, i) voxels and turn them sagittal. `name` is what messages call them."""
+    """Check (k, j, i) voxels and turn them to the role's plane, or sagittal. `name` is what messages call them."""
     check_size(name, voxels.shape, voxels.itemsize)
     checked_grid(name, grid.shape, grid.affine)
     if voxels.dtype.kind == "f" and not (finite := np.isfinite(voxels)).all():
         voxels = np.where(finite, voxels, voxels[finite].min() if finite.any() else 0)
-    scan = Series.from_array(voxels, grid, role.weighting if role else Weighting.UNSTATED)
-    if plane := unsuitable_plane(scan.grid):
+    scan = Series.from_array(voxels, grid, role.weighting, role.plane) if role else Series.from_array(voxels, grid)
+    plane = unsuitable_plane(scan.grid)
+    if plane and scan.plane is Plane.AXIAL:
+        raise InputError(f"{name} was given as axial, but its slices are not, by its header.")
+    if plane:
         raise InputError(
             f"{name} has {plane} slices, by its header. SpineCAD needs sagittal slices, or a volume whose slices are "
             f"at most {THIN_SLICE_MM:.0f} mm apart."

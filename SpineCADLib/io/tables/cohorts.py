@@ -63,7 +63,12 @@ def _case(row: Row) -> Case:
         return row.path.parent / text.strip().strip('"').replace("\\", "/")
 
     path, segmentation = (located(cells[column]) if column in cells else None for column in ("path", "segmentation"))
-    images = tuple((role.name, located(cells[role.name])) for role in ROLES if role.name in cells)
+    images = tuple(
+        (role.name, located(text))
+        for role in ROLES
+        for text in cells.get(role.name, "").split(";", -1 if role.repeats else 0)
+        if text.strip()
+    )
     listed = re.split(r"[;|\n]|(?<=json)[\s,]+|(?<=fcsv)[\s,]+", cells.get("landmarks", ""))
     landmarks = tuple(located(text) for text in listed if text.strip())
     named = [file for file in (path, *dict(images).values(), segmentation, *landmarks) if file]
