@@ -31,6 +31,8 @@ class Series:
     weighting: Weighting = Weighting.UNSTATED
     plane: Plane = Plane.SAGITTAL
     origin: Origin | None = field(default=None, repr=False)
+    key: str = field(default="", repr=False)
+    """Which of its study's series it is, if SpineCAD picked it. It is never shown."""
 
     @classmethod
     def from_array(
@@ -68,7 +70,7 @@ class Exam:
 
     @property
     def handed_in(self) -> list[tuple[Role, Series]]:
-        """How to hand these series in again. One with no role of its own, such as a T1 with contrast, takes a free one."""
+        """How to hand these series in again. One with no role, such as a T1 with contrast, takes a free one."""
         free = (role for role in (T1, T2, STIR) if not self.find(role.weighting))
         roles = [(role, each) for each in self.series if (role := each.role or next(free, None))]
         return sorted(roles, key=lambda pair: ROLES.index(pair[0]))

@@ -1,24 +1,27 @@
 """A case's files and options to the values that the analysis takes."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from SpineCADLib.core.case import Case
-from SpineCADLib.core.concerns import Concern, note
+from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
-from SpineCADLib.core.roles import ROLES, Role, Weighting, role_named
+from SpineCADLib.core.roles import ROLES, Weighting, role_named
 from SpineCADLib.io import files, folders
 from SpineCADLib.io.dicom.sources import is_dicom
-from SpineCADLib.io.images.scans import is_mask, read_volume, series_from_volume
+from SpineCADLib.io.images.scans import is_mask
 from SpineCADLib.io.landmarks.markups import read_landmarks
 from SpineCADLib.io.masks.segmentations import read_segmentation, segmentation_files
 from SpineCADLib.io.options import default_name, parse_lowest_level, parse_options
 from SpineCADLib.io.overlap import require_overlap
+from SpineCADLib.io.series.choice import Request, read_chosen
+from SpineCADLib.io.series.image_files import ImageFile, sidecar_of
 
 AnyPath = str | Path
 Paths = AnyPath | Iterable[AnyPath]
@@ -58,21 +61,38 @@ def input_files(case: Case) -> list[Path]:
                 found += _landmark_files([path])
             else:
                 found += folders.study_files(path) if path.is_dir() else [path]
+                found += filter(Path.is_file, [sidecar_of(path)])
     detached = [path for path in found if files.has_ending(path, files.DETACHED) and path.is_file()]
     return list(dict.fromkeys([*found, *(data for header in detached for data in files.data_files(header))]))
 
 
-def read_case(case: Case) -> Inputs:
+def read_case(case: Case, seen: Mapping[str, Weighting] | None = None) -> Inputs:
+    """`seen` is what the pixels showed of the series that were picked at earlier tries."""
     try:
         _require_files(case)
-        return _read(*folders.with_folder_opened(case))
+        with folders.unpacked(case.path) if case.path else nullcontext() as path:
+            inputs = _read(*folders.with_drawings(replace(case, path=path)), seen or {})
     except OSError as error:
         raise InputError(f"{error.filename or case.name} can't be read: {error.strerror or error}.") from error
+    picked = {series.key for series in inputs.exam.sagittal} - {""}
+    return replace(inputs, choose_again=partial(_choose_again, case, picked, seen or {})) if picked else inputs
 
 
-def _read(case: Case, concerns: list[Concern]) -> Inputs:
+def _choose_again(
+    case: Case, picked: set[str], earlier: Mapping[str, Weighting], seen: Mapping[str, Weighting]
+) -> Inputs | None:
+    if seen.keys() & picked <= earlier.keys():
+        return None
+    with suppress(InputError):  # the first choice then stands
+        inputs = read_case(case, {**seen, **earlier})
+        if any(series.key not in {"", *picked} for series in inputs.exam.sagittal):
+            return inputs
+    return None
+
+
+def _read(case: Case, concerns: list[Concern], seen: Mapping[str, Weighting]) -> Inputs:
     lowest_level = parse_lowest_level(case.lowest_level)
-    exam = _read_exam(case, concerns)
+    exam = _read_exam(case, concerns, seen)
     outlines = None
     if case.segmentation:
         grids = [series.grid for series in exam.sagittal]
@@ -89,11 +109,14 @@ def _read(case: Case, concerns: list[Concern]) -> Inputs:
     return inputs
 
 
-def _read_exam(case: Case, concerns: list[Concern]) -> Exam:
+def _read_exam(case: Case, concerns: list[Concern], seen: Mapping[str, Weighting]) -> Exam:
     """The images that were given by role take the place of the series that `path` offers."""
-    given = [series for name, path in case.images for series in _read_series(case, path, role_named(name), concerns)]
-    offered = _read_series(case, case.path, None, concerns) if case.path else []
-    exam = Exam((*given, *(series for series in offered if series.role not in [each.role for each in given])))
+    given: list[Series] = []
+    for name, path in case.images:
+        given += _read_series(case, Request(path, case.series, role_named(name), seen=seen), concerns)
+    filled = [name for name, _ in case.images]
+    offered = _read_series(case, Request(case.path, case.series, None, filled, seen), concerns) if case.path else []
+    exam = Exam((*given, *offered))
     if len({series.origin.patient for series in (*given, *offered) if series.origin} - {""}) > 1:
         raise InputError("The DICOM series belong to different patients, by their ids. Give those of one patient.")
     lacking = [weighting for weighting in (Weighting.T2, Weighting.T1) if not exam.find(weighting)]
@@ -104,24 +127,23 @@ def _read_exam(case: Case, concerns: list[Concern]) -> Exam:
     return exam
 
 
-def _read_series(case: Case, path: Path, role: Role | None, concerns: list[Concern]) -> list[Series]:
-    if path.is_dir() or is_dicom(path):
-        from SpineCADLib.io.dicom.study import read_dicom
+def _read_series(case: Case, request: Request, concerns: list[Concern]) -> list[Series]:
+    with folders.unpacked(request.source) as path:
+        if path.is_dir() and (scans := folders.scans_in(path)):
+            # The option names DICOM series, and those that dcm2niix has converted.
+            request = request if any(sidecar_of(each).is_file() for each in scans) else replace(request, series=())
+            found, more = read_chosen([ImageFile(each, scans, case.pixel_size) for each in scans], request)
+        elif path.is_dir() or is_dicom(path):
+            from SpineCADLib.io.dicom.study import read_dicom
 
-        found, more = read_dicom(path, case.series, role)
-        concerns += more
-        return found
-    volume = read_volume(path)
-    if not role and not case.segmentation and is_mask(volume):
-        raise InputError(f"{path} is a segmentation, not a scan. Give it with --segmentation.")
-    if case.pixel_size and not volume.is_picture:
-        concerns.append(
-            note("own_pixel_size", "The pixel size that was given is not used, since the image has its own.")
-        )
-    if volume.forms_differ:
-        sentence = "The NIfTI header's qform and sform differ. The image was placed as Slicer places it."
-        concerns.append(note("two_placements", sentence))
-    return [series_from_volume(volume, path, case.pixel_size, role)]
+            found, more = read_dicom(path, request)
+        else:
+            file = ImageFile(path, (), case.pixel_size)
+            if not request.role and not case.segmentation and is_mask(file.volume):
+                raise InputError(f"{path} is a segmentation, not a scan. Give it with --segmentation.")
+            found, more = file.read_alone(request.role)
+    concerns += more
+    return found
 
 
 def _landmark_files(paths: Iterable[Path]) -> list[Path]:

@@ -78,7 +78,8 @@ def open_case(case: Case, models: tuple[str, ...] = ()) -> Reading:
     # The nodes are of the series that were used, and in their order.
     exam = Exam(tuple(series for _, series in analysis.spines.exam.handed_in))
     analysis = replace(analysis, spines=replace(analysis.spines, exam=exam))
-    choices = _add_exam(exam, case.name, (*inputs.concerns, *analysis.spines.concerns))
+    codes = {each.code for each in inputs.concerns}
+    choices = _add_exam(exam, case.name, [each for each in analysis.spines.primary.concerns if each.code in codes])
     choices = replace(choices, lowest_level=inputs.lowest_level, models=models)
     if inputs.outlines:
         name = f"{case.name} segmentation"

@@ -1,1 +1,1 @@
-"""DICOM studies: find the files, sort their frames into stacks, choose T1 and T2, and read those alone."""
+"""DICOM studies: find the files, sort their frames into stacks, and read those that are chosen."""

@@ -82,14 +82,21 @@ class Frame:
 
 def read_frames(source: Source) -> list[Frame]:
     """No frames for what isn't an image with a place in the patient: reports, screen shots and damaged headers."""
+    return frames_or_loss(source)[0]
+
+
+def frames_or_loss(source: Source) -> tuple[list[Frame], str | None]:
+    """With the series UID of what may have been a slice and can't be read, which is empty if it is lost too."""
+    dataset = pydicom.Dataset()
     try:
         with source.open() as stream:
             dataset = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
         for tag in [tag for tag in dataset.keys() if tag.is_private]:  # noqa: SIM118 (iterating would parse them)
             del dataset[tag]  # they are most of a header's bytes, and every header of the study is kept
-        return [_frame(source, index, header) for index, header in enumerate(_headers(dataset))]
-    except Exception:  # pydicom raises many kinds on a damaged file. A slice that is lost is reported as missing.
-        return []
+        return [_frame(source, index, header) for index, header in enumerate(_headers(dataset))], None
+    except Exception:  # pydicom raises many kinds on a damaged file
+        header = Header(dataset)
+        return [], header.text("SeriesInstanceUID") if header.text("Modality") in ("MR", "") else None
 
 
 def study_uid(path: Path) -> str:

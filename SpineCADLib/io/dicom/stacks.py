@@ -1,7 +1,8 @@
 """Frames to stacks: parallel slices of one series and one echo, each place once."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,16 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.geometry import Grid
-from SpineCADLib.core.roles import Weighting
+from SpineCADLib.core.geometry import Grid, plane_across
+from SpineCADLib.core.roles import Plane
 from SpineCADLib.io.dicom.frames import Frame, Header
-from SpineCADLib.io.dicom.weighting import weighting
-from SpineCADLib.io.images.scans import THIN_SLICE_MM
 from SpineCADLib.io.images.volume import LONE_SLICE_MM
 
 _SAME_PLACE_MM = 0.05
 _SIDEWAYS_MM = 3.0
-_PLANES = ("sagittal", "coronal", "axial")
+_BLOCK_GAP = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,38 +29,24 @@ class Stack:
     def header(self) -> Header:
         return self.frames[0].header
 
-    @cached_property
-    def weighting(self) -> Weighting:
-        return weighting(self.header)
-
     @property
-    def number(self) -> str:
-        return str(int(self.header.number("SeriesNumber")))
-
-    @property
-    def plane(self) -> str:
-        return _PLANES[int(np.abs(self.frames[0].normal).argmax())]
+    def plane(self) -> Plane:
+        return plane_across(self.frames[0].normal)
 
     @cached_property
     def depths(self) -> NDArray[np.float64]:
         first = self.frames[0]
         return np.array([frame.position - first.position for frame in self.frames]) @ first.normal
 
-    @property
-    def shows_sagittal(self) -> bool:
-        """Whether it is sagittal, or a volume that is fine enough to be cut so."""
-        return self.plane == "sagittal" or (len(self.frames) > 15 and np.diff(self.depths).min() <= THIN_SLICE_MM)
-
-    @property
-    def height(self) -> float:
-        """Of its centre, towards the head."""
-        middle = self.frames[len(self.frames) // 2]
-        return float((middle.position + np.array(middle.shape) / 2 @ middle.steps)[2])
-
     def __str__(self) -> str:
-        """Free text is left out, since a description may hold the patient's name."""
-        count = len(self.frames)
-        return f"series {self.number} ({self.plane}, {self.weighting}, {count} slice{'s' * (count > 1)})"
+        return f"series {int(self.header.number('SeriesNumber'))}"
+
+    def blocks(self) -> list["Stack"]:
+        """Split at the gaps, as between discs that happen to be parallel."""
+        gaps = np.diff(self.depths)
+        usual = min(gaps.min(initial=np.inf), 2 * self.header.number("SliceThickness") or np.inf)
+        starts = [0, *np.flatnonzero(gaps > _BLOCK_GAP * usual) + 1, len(self.frames)]
+        return [Stack(self.frames[start:stop]) for start, stop in itertools.pairwise(starts)]
 
     def layout(self) -> tuple[Grid, list[int]]:
         """The grid, and the slice of it that each frame fills. A gap leaves slices unfilled."""
@@ -82,12 +67,17 @@ class Stack:
         return Grid((int(slots[-1]) + 1, *first.shape), affine), slots.tolist()
 
 
-def sort_into_stacks(frames: Iterable[Frame]) -> list[Stack]:
+def sort_into_stacks(frames: Sequence[Frame]) -> list[Stack]:
+    counts = Counter(frame.header.text("SeriesInstanceUID") for frame in frames)
     groups: dict[tuple[object, ...], list[list[Frame]]] = defaultdict(list)
     for frame in frames:
         header = frame.header
+        uid = header.text("SeriesInstanceUID")
         key = (
-            header.text("SeriesInstanceUID", "SeriesNumber"),
+            # Some anonymisers give each slice a series UID of its own, and some give every series the same.
+            uid if counts[uid] > 1 else "",
+            header.text("SeriesNumber"),
+            header.text("SeriesDescription"),
             frame.patient,
             frame.shape,
             round(header.number("EchoTime", "EffectiveEchoTime")),

@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,62 +12,103 @@ import numpy as np
 from SpineCADLib.core.concerns import Concern, note
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.exam import Origin, Series
-from SpineCADLib.core.roles import ROLES, Role, Weighting
-from SpineCADLib.io.dicom.choice import choose, listed
-from SpineCADLib.io.dicom.frames import read_frames
+from SpineCADLib.core.roles import AXIAL, Plane, Role, Weighting
+from SpineCADLib.io.dicom.frames import frames_or_loss, read_frames
 from SpineCADLib.io.dicom.pixels import read_voxels
-from SpineCADLib.io.dicom.sources import dicom_sources
+from SpineCADLib.io.dicom.sources import dicom_sources, file_source
 from SpineCADLib.io.dicom.stacks import Stack, sort_into_stacks
-from SpineCADLib.io.images.scans import series_from_array
+from SpineCADLib.io.images.scans import THIN_SLICE_MM, series_from_array
+from SpineCADLib.io.series.acquisition import Acquisition, weightings
+from SpineCADLib.io.series.choice import Candidate, Request, read_chosen
+
+_FEWEST_THIN_SLICES = 16
 
 
-def read_dicom(path: Path, series: Sequence[str] = (), role: Role | None = None) -> tuple[list[Series], list[Concern]]:
+def read_dicom(path: Path, request: Request) -> tuple[list[Series], list[Concern]]:
     """The series to analyse, and notes that state the choice."""
-    with ExitStack() as held:
-        # pydicom's complaints quote the values that they are about, which may be the patient's.
-        held.enter_context(warnings.catch_warnings(action="ignore"))
-        logger = logging.getLogger("pydicom")
+    with _quietly(), ExitStack() as held:
+        parsed = [frames_or_loss(source) for source in dicom_sources(path, held)]
+        stacks = sort_into_stacks([frame for frames, _ in parsed for frame in frames])
+        if not stacks:
+            cause = "its DICOM files are damaged, or aren't slices with a position" if parsed else "no DICOM file"
+            raise InputError(f"{path} holds no scan: {cause}.")
+        lost = [uid for _, uid in parsed if uid is not None]
+        offered = [_Offered(stack, f"{path}:{place}", lost) for place, stack in enumerate(stacks)]
+        found, concerns = read_chosen(offered, request)
+        known = {stack.header.text("SeriesInstanceUID") for stack in stacks} - {""}
+        if strays := sum(uid not in known for uid in lost):
+            concerns.append(note("unreadable_files", f"{_files(strays)} of no known series could not be read."))
+    return found, concerns
+
+
+def said_of_first(paths: Sequence[Path]) -> Weighting:
+    """What the headers say of the first of these files. The others are one from each series of its study."""
+    with _quietly():
+        own, *others = (read_frames(file_source(path))[:1] if path.is_file() else [] for path in paths)
+        study = [Acquisition(frames[0].header.text) for frames in (own, *others) if frames]
+        return weightings(study)[0] if own else Weighting.UNSTATED
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """pydicom's complaints quote the values that they are about, which may be the patient's."""
+    logger = logging.getLogger("pydicom")
+    with warnings.catch_warnings(action="ignore"), ExitStack() as held:
         held.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.CRITICAL)
+        yield
 
-        sources = list(dicom_sources(path, held))
-        stacks = sort_into_stacks(frame for source in sources for frame in read_frames(source))
-        if not stacks:
-            cause = "its DICOM files are damaged, or aren't slices with a position" if sources else "no DICOM file"
-            raise InputError(f"{path} holds no scan: {cause}.")
-        chosen = choose(stacks, path, series, role.name if role else None)
-        found: list[Series] = []
-        concerns: list[Concern] = []
-        for name, stack in sorted(chosen.items()):
-            found.append(_series(stack, next((each for each in ROLES if each.name == name), None)))
-            concerns += _notes(stack, found[-1])
-        # With a role, the other sequence may be read from the same folder.
-        others = {each.weighting for each in ROLES} - {chosen[role.name].weighting} if role else set()
-        if unused := [stack for stack in stacks if stack not in chosen.values() and stack.weighting not in others]:
-            concerns.append(note("series_chosen", f"Not used: {listed(unused)}. Choose others with --series."))
-    return found, concerns
+
+class _Offered(Candidate):
+    def __init__(self, stack: Stack, key: str, lost: list[str]) -> None:
+        self.stack, self.key, self.acquisition = stack, key, Acquisition(stack.header.text)
+        self._lost = lost.count(stack.header.text("SeriesInstanceUID") or "?")
+
+    def __str__(self) -> str:
+        """Free text is left out, since a description may hold the patient's name."""
+        return f"DICOM {self.stack} ({self.plane}, {self.weighting}, {self.slices} slice{'s' * (self.slices > 1)})"
+
+    @property
+    def plane(self) -> Plane:
+        return self.stack.plane
+
+    @property
+    def shows_sagittal(self) -> bool:
+        is_fine = self.slices >= _FEWEST_THIN_SLICES and np.diff(self.stack.depths).min() <= THIN_SLICE_MM
+        return self.plane is Plane.SAGITTAL or bool(is_fine)
+
+    @property
+    def slices(self) -> int:
+        return len(self.stack.frames)
+
+    @property
+    def height(self) -> float:
+        middle = self.stack.frames[self.slices // 2]
+        return float((middle.position + np.array(middle.shape) / 2 @ middle.steps)[2])
+
+    def read(self, role: Role | None) -> tuple[list[Series], list[Concern]]:
+        found = [_series(block, role) for block in (self.stack.blocks() if role is AXIAL else [self.stack])]
+        concerns = []
+        if missing := found[0].missing_slices * (role is not AXIAL):
+            places = f"{', '.join(str(index + 1) for index in missing)} of {found[0].grid.shape[0]}"
+            sentence = (
+                f"Series {self.number} is missing slice {places} from the patient's left. The gap was left blank."
+            )
+            concerns.append(note("missing_slices", sentence))
+        if self._lost:
+            concerns.append(note("unreadable_files", f"{_files(self._lost)} of {self.stack} could not be read."))
+        return found, concerns
+
+
+def _files(count: int) -> str:
+    return f"{count} DICOM file{'s' * (count > 1)}"
 
 
 def _series(stack: Stack, role: Role | None) -> Series:
     grid, slots = stack.layout()
     series = series_from_array(read_voxels(stack, grid, slots), grid, f"DICOM {stack}", role)
-    absent = ~np.isin(np.arange(grid.shape[0]), slots)
-    if absent.any() and stack.plane != "sagittal":
-        raise InputError(f"DICOM {stack} lacks {absent.sum()} slices across the spine. Export the whole series again.")
+    if (absent := grid.shape[0] - len(slots)) and stack.plane is not series.plane:
+        raise InputError(f"DICOM {stack} lacks {absent} slices across the spine. Export the whole series again.")
     uids = map(stack.header.text, ("StudyInstanceUID", "FrameOfReferenceUID"))
     instances = tuple(frame.header.text("SOPInstanceUID") for frame in stack.frames)
     return replace(series, origin=Origin(stack.frames[0].patient, next(uids), next(uids), instances))
-
-
-def _notes(stack: Stack, series: Series) -> Iterator[Concern]:
-    yield note("series_chosen", f"{series.weighting if series.role else 'The image'} is DICOM {stack}.")
-    if stack.weighting not in (series.weighting, Weighting.UNSTATED):
-        sentence = f"Series {stack.number} was used as asked, but the findings are meant for plain T1 and T2."
-        yield note("unsuited_series", sentence)
-    if series.missing_slices:
-        places = ", ".join(str(index + 1) for index in series.missing_slices)
-        yield note(
-            "missing_slices",
-            f"Series {stack.number} is missing slice {places} of {series.grid.shape[0]} from the patient's left. "
-            "The gap was left blank.",
-        )

@@ -1,0 +1,1 @@
+"""What each series of a study is, and which to read, by the same rules for DICOM, converted files and Slicer."""
