@@ -145,7 +145,7 @@ def with_drawings(case: Case) -> tuple[Case, list[Concern]]:
 
 
 def _is_canal(path: Path) -> bool:
-    """Whether a mask is of the cord or the canal alone, as the Spinal Cord Toolbox's `_seg` is: one long, thin piece."""
+    """Whether a mask is of the cord or canal alone, like the Spinal Cord Toolbox's `_seg`: one long, thin piece."""
     if structure_of_file(path) == CANAL:
         return True
     volume = read_volume(path)

@@ -9,31 +9,45 @@ from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.core.outlines import Outlined, Outlines
-from SpineCADLib.core.roles import STIR
+from SpineCADLib.core.roles import STIR, Weighting
 from SpineCADLib.core.spine import Spine, Spines
 from SpineCADLib.inference import runtime
 from SpineCADLib.localize.alignment import BODIES_COMPARED, lines_up
 from SpineCADLib.localize.assembly import assemble
-from SpineCADLib.localize.automatic import outline_series
+from SpineCADLib.localize.automatic import NoSpineError, outline_series
 from SpineCADLib.localize.correspondence import level_shift
 from SpineCADLib.localize.identity import is_same_spine
 from SpineCADLib.localize.lasting import still_holding
 from SpineCADLib.localize.renaming import shift_levels
 from SpineCADLib.localize.scale import with_estimated_scale
 from SpineCADLib.localize.sources import settle_outlines
-from SpineCADLib.localize.weighting import checked_weightings
+from SpineCADLib.localize.weighting import seen_weightings, with_weightings
 
 
 def locate(inputs: Inputs, *, complete: bool = True) -> Spines:
     """Outline and name the spine. With `complete`, the network adds what the user's segmentation lacks."""
     inputs = with_estimated_scale(inputs)
-    spines = _as_stated(inputs, complete)
-    exam, concerns = checked_weightings(spines)
+    try:
+        spines = _as_stated(inputs, complete)
+    except NoSpineError:
+        if inputs.exam.primary and (other := _chosen_again(inputs, {inputs.exam.primary: Weighting.OTHER})):
+            return locate(other, complete=complete)
+        raise
+    seen = seen_weightings(spines)
+    left_out = {series: Weighting.OTHER for series, spine in spines.apart.items() if not spine}
+    exam, concerns = with_weightings(inputs.exam, seen)
+    if (concerns or left_out) and (other := _chosen_again(inputs, seen | left_out)):
+        return locate(other, complete=complete)
     if concerns and len(exam.sagittal) == 1:
         spines = replace(spines, exam=exam, primary=replace(spines.primary, series=exam.primary))
-    elif concerns:
+    elif exam is not inputs.exam:
         spines = _as_stated(replace(inputs, exam=exam), complete)
     return replace(spines, concerns=(*concerns, *spines.concerns))
+
+
+def _chosen_again(inputs: Inputs, seen: Mapping[Series, Weighting]) -> Inputs | None:
+    """A series that was picked from a study, and that its pixels reject, gives way to the next candidate."""
+    return inputs.choose_again({series.key: each for series, each in seen.items()}) if inputs.choose_again else None
 
 
 def relocate(spines: Spines, outlines: Outlines, landmarks: Landmarks, lasting: Iterable[Concern]) -> Spines:

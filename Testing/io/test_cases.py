@@ -47,7 +47,11 @@ def test_a_folder_with_every_kind_of_entry(scan, outlines, image, tmp_path):
         assert (inputs.outlines is not None) == (name in ("plain", "0007"))
     for name in ("plain", "sub-01", "0007"):
         assert_same_scan(found[name].exam.find(Weighting.T1), t1)
-    assert notes_of(found["plain"]) == ("Read from the folder, by the files' names: t2, t1, segmentation.",)
+    assert notes_of(found["plain"])[:3] == (
+        "Read from the folder, by the files' names: segmentation.",
+        "T1 is a file marked as T1.",
+        "T2 is a file marked as T2.",
+    )
 
 
 def test_results_written_into_a_study_are_not_its_input(read, outlines, image, tmp_path):

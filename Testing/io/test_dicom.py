@@ -12,7 +12,7 @@ from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.exam import Series
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.dicom.frames import Header
-from SpineCADLib.io.dicom.weighting import weighting
+from SpineCADLib.io.series.acquisition import Acquisition, weightings
 from Testing.io.dicom_files import T1, T2, TRACES, axial_series, decoys, encoded, enhanced, export, series, zipped
 from Testing.io.image_files import cut_short, restacked, turned
 from Testing.io.spines import assert_same_scan, block_scan, notes_of, sagittal_grid
@@ -42,15 +42,15 @@ def test_t1_and_t2_are_chosen_and_stated(read, scan, t1, hospital_export, pack):
         "T1 is DICOM series 3 (sagittal, T1, 5 slices).",
         "T2 is DICOM series 2 (sagittal, T2, 5 slices).",
     )
-    assert "series 21 (sagittal, STIR, 5 slices)" in notes_of(inputs)[2]
+    assert "series 21 (sagittal, STIR, 5 slices)" in notes_of(inputs)[4]
 
 
 @pytest.mark.parametrize("wanted", ["23", 23, "1.2.826.1.23", "t2w spair SAG", "spair"])
 def test_the_series_option_overrides_the_choice(read, hospital_export, wanted):
     inputs = read(hospital_export, series=wanted)
     assert inputs.exam.find(Weighting.T1) is None
-    assert notes_of(inputs)[0] == "T2 is DICOM series 23 (sagittal, fat-suppressed T2, 5 slices)."
-    assert "meant for plain T1 and T2" in notes_of(inputs)[1]
+    assert notes_of(inputs)[0] == "STIR is DICOM series 23 (sagittal, STIR, 5 slices)."
+    assert inputs.exam.primary.weighting is Weighting.STIR
 
 
 def test_series_that_cannot_be_used(read, hospital_export):
@@ -199,7 +199,7 @@ def test_refusals_name_the_cause_and_not_the_patient(read, scan, tmp_path, cause
 def test_a_file_cut_short_is_told_by_its_series(read, scan, tmp_path, encoding):
     export(tmp_path, [encoded(dataset, encoding) for dataset in of(scan, 2, **T2)])
     cut_short(next(tmp_path.rglob("IM0003")))
-    with pytest.raises(InputError, match=r"^A file of DICOM series 2 \(sagittal, T2, 5 slices\) is damaged"):
+    with pytest.raises(InputError, match=r"^A file of DICOM series 2 is damaged"):
         read(tmp_path)
 
 
@@ -238,9 +238,9 @@ def test_identity_reaches_no_note_or_log(read, scan, tmp_path, caplog, capfd, re
         ("T2W_TSE post op", 3000, 120, 0, Weighting.T2),
         ("t2_space_sag_p2_iso", 1500, 135, 0, Weighting.T2),
         ("t2_tse_dixon_sag_in", 3500, 90, 0, Weighting.T2),
-        ("t2_tse_dixon_sag_W", 3500, 90, 0, Weighting.SUPPRESSED_T2),
-        ("t2_tse_dixon_sag_opp", 3500, 90, 0, Weighting.OTHER),
-        ("Sag T2FS", 3500, 90, 0, Weighting.SUPPRESSED_T2),
+        ("t2_tse_dixon_sag_W", 3500, 90, 0, Weighting.STIR),
+        ("t2_tse_dixon_sag_opp", 3500, 90, 0, Weighting.OPPOSED),
+        ("Sag T2FS", 3500, 90, 0, Weighting.STIR),
         ("t2_tirm_sag", 4000, 70, 0, Weighting.STIR),
         ("Sag T1 FLAIR", 2400, 24, 900, Weighting.T1),
         ("t1_tirm_sag_dark-fluid", 2000, 9, 860, Weighting.T1),
@@ -262,4 +262,4 @@ def test_makers_descriptions(description, repetition, echo, inversion, expected)
     dataset.update(
         {"SeriesDescription": description, "RepetitionTime": repetition, "EchoTime": echo, "InversionTime": inversion}
     )
-    assert weighting(Header(dataset)) is expected
+    assert weightings([Acquisition(Header(dataset).text)])[0] is expected

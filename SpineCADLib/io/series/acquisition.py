@@ -37,7 +37,8 @@ _OPPOSED_TYPES = {"op", "opp", "opp_phase", "out_phase", "out_of_phase"}
 _WITHOUT = r"\b(pre|non?|without|wo|w o|ohne|senza|sans|sin|sem|zonder) ?"
 _AGENT = r"(gd|gad\w*|contrast\w*|kontrast\w*|km|mdc|cte|ce|cm|iv|inj\w*|dotarem|prohance)"
 _IRRELEVANT = re.compile(
-    rf"\b(pre|post) ?(op|surg|chir|quir|trauma|treat|rt\b)\w*|{_WITHOUT}{_FAT_SAT}\b|\bw(ith)? (and )?(wo|w o|without)\b.*"
+    rf"\b(pre|post) ?(op|surg|chir|quir|trauma|treat|rt\b)\w*|{_WITHOUT}{_FAT_SAT}\b"
+    r"|\bw(ith)? (and )?(wo|w o|without)\b.*"
 )
 _BEFORE_CONTRAST = re.compile(rf"{_WITHOUT}({_AGENT}|c)\b|\b(pre|nativ\w*|plain|ce (no|none|pre))\b")
 _AFTER_CONTRAST = re.compile(rf"\b(post ?{_AGENT}?|{_AGENT}|plus c|c plus|fs ?c|t1w?(c|ce|gd|km|post))\b")

@@ -93,8 +93,8 @@ def read_chosen(found: Sequence[Candidate], request: Request) -> tuple[list[Seri
             each.weighting = weighting
     pool = _mri(_named(found, request) if request.series else found, request.source)
     concerns = []
-    for each in (each for each in pool if request.seen.get(each.key, each.weighting) is not each.weighting):
-        if each.weighting is not Weighting.UNSTATED:
+    for each in pool:
+        if each.weighting not in (Weighting.UNSTATED, request.seen.get(each.key, each.weighting)):
             concerns.append(note("series_chosen", f"The pixels of {each} speak against its header or name."))
     main = _for_role(pool, found, request) if request.role else _main(pool, found, request)
     _require_one_study([each for _, each in main], request.source)
@@ -155,7 +155,7 @@ def _main(
         chosen[role] = _best(unstated, None)
         unstated.remove(chosen[role])
     if not (chosen or request.given):
-        # A lone series, or one that the pixels have rejected, is analysed for what it can show.
+        # A lone series is analysed for what it can show.
         lone = _sagittal(pool, *_NEAREST_ROLE, Weighting.OPPOSED) if len(found) == 1 else []
         return [(None, lone[0])] if lone else _refuse(pool, found, request)
     return sorted(chosen.items(), key=lambda pair: pair[0].name)

@@ -38,7 +38,8 @@ def sidecar_of(image: Path) -> Path:
 def acquisition_of(image: Path, beside: Sequence[Path] = ()) -> Acquisition:
     """A name begins with the subject's, which says nothing of the scan unless the images `beside` it differ there."""
     name, fields = files.stem(image), _sidecar_fields(sidecar_of(image))
-    shared = re.sub(r"[^\W_]+$", "", os.path.commonprefix([f"{files.stem(each)}_" for each in (image, *beside)]))
+    start = os.path.commonprefix([f"{files.stem(each)}_" for each in (image, *beside)])  # noqa: RUF071 (not paths)
+    shared = re.sub(r"[^\W_]+$", "", start)
     term = _FIRST_TERM.search(name)
     said = _CAMEL_CASE.sub(" ", _ENTITY.sub("", name[min(len(shared), term.start() if term else len(name)) :]))
     if described := fields.get("SeriesDescription") or fields.get("ProtocolName"):
@@ -86,8 +87,10 @@ class ImageFile(Candidate):
 
     def __str__(self) -> str:
         """Without its name, which may be the patient's."""
-        details = [f"chunk {self.station}"] * bool(self.station) + [self.weighting]
-        return f"{f'series {self.number}' if self.number else 'a file'} ({', '.join(details)})"
+        if self.number:
+            return f"series {self.number} ({self.weighting})"
+        what = f"chunk {self.station}" if self.station else "a file"
+        return what if self.weighting is Weighting.UNSTATED else f"{what} marked as {self.weighting}"
 
     @property
     def visit(self) -> tuple[str, str, str]:
