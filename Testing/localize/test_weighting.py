@@ -10,11 +10,11 @@ STACKS = Path(os.environ.get("SPINECAD_DATA", "absent"), "stacks")
 pytestmark = pytest.mark.skipif(not STACKS.is_dir(), reason="needs real scans")
 
 
-def test_a_stir_given_as_t2_grades_no_disc_but_still_judges_it():
+def test_a_stir_given_as_t2_gives_no_pfirrmann_grade():
     found = analyze(t2=STACKS / "ak_stir.nrrd")
     assert found.spines.primary.weighting == "STIR"
     assert not any(row.pfirrmann for row in found.discs)
-    assert any(row.finding for row in found.discs)
+    assert any(row.middle_mm for row in found.vertebrae)
 
 
 def test_a_series_that_the_pixels_reject_gives_way_to_the_next(tmp_path):
