@@ -17,8 +17,10 @@ from SpineCADLib.localize.tissue_signals import Signals, signals_of
 
 SURELY_T1 = -0.2
 SURELY_T2 = 0.2
-# These are chosen to lie outside the plain Sudirman and SPIDER scans. Only one real STIR was at hand to check them on.
-_DARK_FAT_TO_FLUID = {Weighting.T2: 0.4, Weighting.T1: 1.6}
+# Chosen to lie outside the plain Sudirman and SPIDER scans. They were checked on only two real fat-suppressed T2s, and
+# on no real fat-suppressed T1 or opposed-phase image.
+_DARK_FAT_TO_FLUID = {Weighting.T2: 0.3, Weighting.T1: 1.3}
+_DIM_FAT_TO_FLUID = {Weighting.T2: 0.45, Weighting.T1: 1.9}
 _DARK_FAT_TO_DISC = 1.2
 _DIM_FAT_TO_DISC, _DIM_FAT_TO_MUSCLE = 1.7, 3.2
 _DARK_MARROW_TO_DISC = {Weighting.T2: 0.8, Weighting.T1: 1.0}
@@ -88,8 +90,10 @@ def _by_fat(fluid: Weighting, signals: Signals) -> Weighting:
         fluid is Weighting.T1 and signals.fat < _DARK_FAT_TO_DISC * signals.disc
     )
     # Beside the coil, suppressed fat stays fairly bright, but so does the muscle under it.
-    is_dim = signals.fat < _DIM_FAT_TO_DISC * signals.disc and signals.fat_to_muscle < _DIM_FAT_TO_MUSCLE
-    if is_dark or (is_dim and signals.marrow < _DARK_MARROW_TO_DISC[fluid] * signals.disc):
+    is_dim = signals.fat < _DIM_FAT_TO_FLUID[fluid] * signals.fluid or (
+        signals.fat < _DIM_FAT_TO_DISC * signals.disc and signals.marrow < _DARK_MARROW_TO_DISC[fluid] * signals.disc
+    )
+    if is_dark or (is_dim and signals.fat_to_muscle < _DIM_FAT_TO_MUSCLE):
         return Weighting.STIR if fluid is Weighting.T2 else Weighting.SUPPRESSED_T1
     if signals.ink < _INK and signals.marrow < _OPPOSED_MARROW_TO_DISC[fluid] * signals.disc:
         return Weighting.OPPOSED
