@@ -44,7 +44,7 @@ class Series:
     def role(self) -> Role | None:
         if self.plane is Plane.AXIAL:
             return AXIAL
-        return next((role for role in (T2, T1, STIR) if role.weighting is self.weighting), None)
+        return next((role for role in ROLES if (role.weighting, role.plane) == (self.weighting, self.plane)), None)
 
     @cached_property
     def missing_slices(self) -> tuple[int, ...]:
@@ -66,7 +66,8 @@ class Exam:
     @property
     def in_order(self) -> tuple[Series, ...]:
         """That of `ROLES`. A series with no role may yet prove a T2 or T1, so it comes before a STIR."""
-        return tuple(sorted(self.series, key=lambda each: [T2, T1, None, STIR, AXIAL].index(each.role)))
+        order = [T2, T1, None, *ROLES]
+        return tuple(sorted(self.series, key=lambda each: order.index(each.role)))
 
     @property
     def handed_in(self) -> list[tuple[Role, Series]]:

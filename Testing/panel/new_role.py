@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from SpineCADLib.core.roles import ROLES, Role, Weighting
+from SpineCADLib.core.roles import Weighting
 
 
 def main(study, out):
@@ -50,5 +50,4 @@ def main(study, out):
 
 
 if __name__ == "__main__":
-    ROLES.append(Role("stir", "Sagittal STIR", Weighting.STIR))
     main(*map(Path, sys.argv[1:]))
