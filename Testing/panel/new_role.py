@@ -1,4 +1,4 @@
-"""Add a role, and use it in every way. It has a process of its own, as roles are read when the library is imported."""
+"""Use the STIR role in every way, with a finding that reads it. It adds that finding, so it runs apart."""
 
 import sys
 from pathlib import Path

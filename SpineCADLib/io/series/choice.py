@@ -158,7 +158,7 @@ def _main(
         # A lone series is analysed for what it can show.
         lone = _sagittal(pool, *_NEAREST_ROLE, Weighting.OPPOSED) if len(found) == 1 else []
         return [(None, lone[0])] if lone else _refuse(pool, found, request)
-    return sorted(chosen.items(), key=lambda pair: pair[0].name)
+    return [(role, chosen[role]) for role in (T1, T2, STIR) if role in chosen]
 
 
 def _for_role(
