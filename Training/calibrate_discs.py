@@ -1,10 +1,14 @@
 """Fit what turns the disc network's scores into findings, on scores of patients that each member never saw."""
 
 import json
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from functools import cache
+from itertools import product
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression
 
 from SpineCADLib.core.errors import InputError
@@ -21,6 +25,7 @@ from SpineCADLib.findings.disc_network import (
     DiscScores,
     grade,
     level_index,
+    over_slices,
     predictors,
 )
 from SpineCADLib.findings.disc_slices import disc_slices
@@ -30,18 +35,27 @@ from Training.datasets import disc_labels, fold
 from Training.spines import outlined_spines
 
 MIDDLE_SLICES = "middle slice of spider-slabs"
-_FEWER_FALSE_ALARMS = 0.85
-"""A stack is held to this share of its middle slice's false alarms, to leave room for chance on new patients."""
+NORMAL_SHARE = 0.85
+"""Of the discs that are labelled normal, this share stays under the cut of `p_bulge`, with each source counting equally."""
+_SOURCE_WEIGHTS = {"sudirman": 1, "spider": 2}
+"""SPIDER's four hospitals count about as much as Sudirman's one."""
+_SPLIT_PAIRS = {("sudirman", case) for case in ("0035", "0036", "0183", "0184", "0372", "0373", "0475", "0476")}
+"""Each two may be one person, and lie in different folds. So no member is sure never to have seen them."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scored:
     source: str
     case: str
     sequence: str
     fold: int
     seen: dict[str, DiscScores]
+    displacements: dict[str, float]
     labels: dict[str, dict[str, str]]
+
+
+def is_unseen(source: str, case: str) -> bool:
+    return (source, case) not in _SPLIT_PAIRS
 
 
 def _middle_slice(spine: Spine) -> Spine | None:
@@ -64,48 +78,71 @@ def out_of_fold() -> list[Scored]:
             (source, spine),
             (MIDDLE_SLICES, _middle_slice(spine) if source == "spider-slabs" else None),
         ):
-            if each:
-                seen = disc_network.score_discs(each, sequence, disc_slices(each), slice(own, own + 1))
-                scored.append(Scored(name, case, sequence, own, seen, labels))
+            if each and is_unseen(source, case):
+                slices = disc_slices(each)
+                seen = disc_network.score_discs(each, sequence, slices, slice(own, own + 1))
+                reaches = {
+                    disc: max(one.displacement.value if one.displacement else 0 for one in slices[disc])
+                    for disc in seen
+                }
+                scored.append(Scored(name, case, sequence, own, seen, reaches, labels))
     return scored
 
 
-def _fit(scans: list[Scored], usual: list[float], positive: tuple[str, ...]) -> list[float]:
-    rows, truth, weights = [], [], []
-    for scan in scans:
-        for disc, row in predictors(scan.seen, usual, 0).items():
-            if (finding := scan.labels.get(disc, {}).get("finding", "unknown")) != "unknown":
-                rows.append(row)
-                truth.append(finding in positive)
-                weights.append(
-                    2 if scan.source == "spider" else 1
-                )  # its four hospitals count as much as Sudirman's one
-    model = LogisticRegression(C=0.3, max_iter=1000).fit(rows, truth, weights)
-    return [*model.coef_[0, :-5].round(4).tolist(), *(model.coef_[0, -5:] + model.intercept_).round(4).tolist()]
+def truth(column: str, label: dict[str, str]) -> bool:
+    """What a probability's column is the probability of."""
+    if column == "p_slip":
+        return label["slip"] == "1"
+    return label["finding"] == "herniation" if column == "p_herniation" else label["finding"] != "normal"
 
 
-def false_alarms(scans: list[Scored], calibration: Calibration) -> int:
-    return sum(
-        result.finding == "herniation" and scan.labels.get(disc, {}).get("finding") in ("normal", "bulge")
-        for scan in scans
-        for disc, result in grade(scan.seen, calibration).items()
-    )
-
-
-def calibrate(scored: list[Scored]) -> Calibration:
-    single = [scan for scan in scored if scan.source in ("sudirman", "spider")]
-    midline = [
-        (scan, disc, scored.scores[0]) for scan in single for disc, scored in scan.seen.items() if disc in scan.labels
+def _labelled(scans: list[Scored]) -> list[tuple[Scored, str]]:
+    return [
+        (s, disc) for s in scans for disc in s.seen if s.labels.get(disc, {}).get("finding") not in (None, "unknown")
     ]
+
+
+def logistic_weights(rows: ArrayLike, answers: ArrayLike, weights: ArrayLike | None = None) -> list[float]:
+    model = LogisticRegression(C=3, solver="newton-cholesky").fit(rows, answers, weights)
+    return np.append(model.coef_, model.intercept_).round(4).tolist()
+
+
+def best_kappa_cut(chances: ArrayLike) -> float:
+    """The cut at which calibrated probabilities expect the best kappa. It is steadier than the best one observed."""
+    ranked = np.sort(chances)[::-1]
+    called, prevalence = np.arange(1, len(ranked) + 1) / len(ranked), ranked.mean()
+    found = ranked.cumsum() / len(ranked)
+    kappas = 2 * (found - called * prevalence) / (called + prevalence - 2 * called * prevalence)
+    return round(float(ranked[kappas.argmax()]), 3)
+
+
+def _stack_margins(scored: list[Scored]) -> list[float]:
+    middles = {scan.case: scan.seen for scan in scored if scan.source == MIDDLE_SLICES}
+    rises = [
+        over_slices(scan.seen[disc], [0, 0]) - over_slices(middles[scan.case][disc], [0, 0])
+        for scan, disc in _labelled([scan for scan in scored if scan.source == "spider-slabs"])
+        if disc in middles.get(scan.case, {}) and not truth("p_herniation", scan.labels[disc])
+    ]
+    return np.mean(rises, axis=0).round(2).tolist()
+
+
+def _cuts(scans: list[Scored], calibration: Calibration) -> dict[str, float]:
+    grades = {scan: grade(scan.seen, calibration) for scan in scans}
+    discs = [(scan.source, scan.labels[disc], grades[scan][disc]) for scan, disc in _labelled(scans)]
+    sources, chances = zip(
+        *((source, g.p_bulge) for source, label, g in discs if label["finding"] == "normal"), strict=True
+    )
+    counts = Counter(sources)
+    bulge = np.quantile(chances, NORMAL_SHARE, weights=[1 / counts[each] for each in sources], method="inverted_cdf")
+    cuts = {column: best_kappa_cut([getattr(g, column) for *_, g in discs]) for column in ("p_herniation", "p_slip")}
+    return cuts | {"p_bulge": round(float(bulge), 3)}
+
+
+def calibrate(scored: list[Scored], sources: Collection[str] = tuple(_SOURCE_WEIGHTS)) -> Calibration:
+    """With the weights and cuts of `sources` alone."""
+    single = [scan for scan in scored if scan.source in _SOURCE_WEIGHTS]
+    midline = [(scan, disc, scan.seen[disc].scores[0]) for scan, disc in _labelled(single)]
     usual = [round(float(np.mean([s[HERNIATION] for _, d, s in midline if level_index(d) == i])), 4) for i in range(5)]
-    herniation, bulge = {}, {}
-    for sequence in ("t1", "t2"):
-        scans = [scan for scan in single if scan.sequence == sequence]
-        herniation[sequence] = _fit(scans, usual, ("herniation",))
-        bulge[sequence] = _fit([scan for scan in scans if scan.source == "sudirman"], usual, ("bulge", "herniation"))
-    findings = [scan.labels[disc]["finding"] for scan, disc, _ in midline]
-    # For calibrated probabilities, balanced accuracy peaks where the threshold is the prevalence.
-    threshold = round(findings.count("herniation") / (len(findings) - findings.count("unknown")), 3)
     graded = np.array(
         [
             (s[PFIRRMANN], int(scan.labels[d]["pfirrmann"]))
@@ -113,13 +150,18 @@ def calibrate(scored: list[Scored]) -> Calibration:
             if (scan.source, scan.sequence) == ("spider", "t2")
         ]
     )
-    cuts = np.quantile(graded[:, 0], [(graded[:, 1] <= each).mean() for each in range(1, 5)]).round(4).tolist()
-    calibration = Calibration(herniation, bulge, usual, threshold, 0, cuts)
-    stacks, middles = ([scan for scan in scored if scan.source == name] for name in ("spider-slabs", MIDDLE_SLICES))
-    allowed = _FEWER_FALSE_ALARMS * false_alarms(middles, calibration)
-    while false_alarms(stacks, calibration) > allowed:
-        calibration = replace(calibration, stack_margin=round(calibration.stack_margin + 0.05, 2))
-    return calibration
+    pfirrmann = np.quantile(graded[:, 0], [(graded[:, 1] <= each).mean() for each in range(1, 5)]).round(4).tolist()
+    calibration = Calibration({}, {}, usual, _stack_margins(scored), pfirrmann)
+    taught = [scan for scan in single if scan.source in sources]
+    rows = {scan: predictors(scan.seen, calibration) for scan in taught}
+    for column, sequence in product(("p_herniation", "p_bulge", "p_slip"), ("t1", "t2")):
+        samples = [
+            (rows[scan][disc][column], truth(column, scan.labels[disc]), _SOURCE_WEIGHTS[scan.source])
+            for scan, disc in _labelled(taught)
+            if scan.sequence == sequence
+        ]
+        calibration.weights.setdefault(column, {})[sequence] = logistic_weights(*zip(*samples, strict=True))
+    return replace(calibration, cuts=_cuts([scan for scan in taught if scan.sequence == "t2"], calibration))
 
 
 if __name__ == "__main__":

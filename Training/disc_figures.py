@@ -1,20 +1,23 @@
 """The figures of the disc network's card."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import cohen_kappa_score
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.findings.disc_network import DiscGrades, grade
+from SpineCADLib.findings.disc_network import Calibration, grade
+from SpineCADLib.findings.herniation import disc_class
 from SpineCADLib.learning import metrics
-from Training.calibrate_discs import MIDDLE_SLICES, calibrate, out_of_fold
+from Training.calibrate_discs import MIDDLE_SLICES, calibrate, is_unseen, out_of_fold, truth
 from Training.cards import share, with_interval, write_table
 from Training.datasets import FOLDS, disc_labels, fold, rows
 
 CARD = "discs.md"
+_OTHER = {"sudirman": "spider", "spider": "sudirman"}
 
 
 @dataclass(frozen=True)
@@ -24,37 +27,46 @@ class Judged:
     sequence: str
     level: str
     label: dict[str, str]
-    grade: DiscGrades | None
-    """None where the level was not assessed, which counts as an error."""
+    cells: dict[str, Any]
+    """Empty where the level was not assessed, which counts as an error."""
 
     @property
     def herniated(self) -> bool:
-        return self.label["finding"] == "herniation"
+        return truth("p_herniation", self.label)
+
+    def chance(self, column: str) -> float:
+        return self.cells.get(column, float(not truth(column, self.label)))
 
     @property
-    def chance(self) -> float:
-        return self.grade.p_herniation if self.grade else float(not self.herniated)
-
-    @property
-    def called(self) -> bool:
-        return self.grade.finding == "herniation" if self.grade else not self.herniated
+    def finding(self) -> str:
+        return self.cells.get("finding", "normal" if self.herniated else "herniation")
 
 
 def auroc(truth: NDArray[np.bool_], scores: NDArray[np.float64]) -> float:
     return float(metrics.auroc(scores, truth.astype(bool), np.ones((len(truth), 1)))[0])
 
 
-def _balanced_accuracy(truth: NDArray[np.bool_], called: NDArray[np.bool_]) -> float:
-    return auroc(truth, called.astype(float))  # the two are equal for a yes-or-no score
+def level_auroc(answers: NDArray[np.bool_], levels: list[str]) -> str:
+    """Of each level's own share of positives, which flatters it."""
+    return f"{auroc(answers, np.array([answers[np.equal(levels, level)].mean() for level in levels])):.2f}"
 
 
-def judged_discs() -> list[Judged]:
-    """Every labelled disc, judged by a member and a calibration that never saw its patient."""
-    scored = out_of_fold()
-    calibrations = [calibrate([scan for scan in scored if scan.fold != each]) for each in range(FOLDS)]
-    grades = {(s.source, s.case, s.sequence): grade(s.seen, calibrations[s.fold]) for s in scored}
+def kappa(one: NDArray[Any], other: NDArray[Any]) -> float:
+    """With quadratic weights, which for yes or no is Cohen's plain kappa."""
+    one, other = one.astype(float), other.astype(float)
+    return float(1 - np.mean((one - other) ** 2) / (one.var() + other.var() + (one.mean() - other.mean()) ** 2))
+
+
+def judged_discs(calibration_of: Callable[[str, int], Calibration]) -> list[Judged]:
+    """Every labelled disc, judged by the member that never saw its patient, and by its source's and fold's calibration."""
+    cells = {}
+    for scan in out_of_fold():
+        calibration = calibration_of(scan.source, scan.fold)
+        for level, grades in grade(scan.seen, calibration).items():
+            row = vars(grades) | {"displacement_mm": scan.displacements[level]}
+            cells[scan.source, scan.case, scan.sequence, level] = row | {"finding": disc_class(row, calibration.cuts)}
     return [
-        Judged(name, case["case"], sequence, level, label, grades.get((name, case["case"], sequence), {}).get(level))
+        Judged(name, case["case"], sequence, level, label, cells.get((name, case["case"], sequence, level), {}))
         for name, source in (
             *((each, each) for each in ("sudirman", "spider", "spider-slabs")),
             (MIDDLE_SLICES, "spider-slabs"),
@@ -62,89 +74,108 @@ def judged_discs() -> list[Judged]:
         for case in rows(source)
         for sequence in ("t1", "t2")
         for level, label in disc_labels(source).get(case["case"], {}).items()
-        if case.get(sequence) and label["finding"] != "unknown"
+        if case.get(sequence) and label["finding"] != "unknown" and is_unseen(source, case["case"])
     ]
 
 
-def _row(name: str, discs: list[Judged]) -> list[str]:
-    patients, truth = [disc.case for disc in discs], np.array([disc.herniated for disc in discs])
-    counts = f"{truth.sum()} of {len(truth)}"
-    if truth.sum() < 5:
-        return [name, counts, "too few", "", "", ""]
-    called, levels = np.array([disc.called for disc in discs]), np.array([disc.level for disc in discs])
+def _of(discs: list[Judged], source: str, sequence: str = "t2") -> list[Judged]:
+    return [disc for disc in discs if (disc.source, disc.sequence) == (source, sequence)]
+
+
+def _ranking(column: str, discs: list[Judged]) -> list[str]:
+    answers = np.array([truth(column, disc.label) for disc in discs])
+    return [
+        f"{answers.sum()} of {len(answers)}",
+        with_interval(auroc, [disc.case for disc in discs], answers, [disc.chance(column) for disc in discs]),
+        level_auroc(answers, [disc.level for disc in discs]),
+    ]
+
+
+def _herniation_row(name: str, discs: list[Judged]) -> list[str]:
+    answers, called = np.array([(disc.herniated, disc.finding == "herniation") for disc in discs]).T
     return [
         name,
-        counts,
-        with_interval(auroc, patients, truth, [disc.chance for disc in discs]),
-        with_interval(_balanced_accuracy, patients, truth, called, form=".2f"),
-        f"{called[truth].mean():.2f}, {1 - called[~truth].mean():.2f}",
-        f"{auroc(truth, np.array([truth[levels == level].mean() for level in levels])):.2f}",
+        *_ranking("p_herniation", discs),
+        with_interval(kappa, [disc.case for disc in discs], answers, called, form=".2f"),
+        f"{called[answers].mean():.2f}, {1 - called[~answers].mean():.2f}",
     ]
 
 
-def write_figures() -> None:
-    judged = judged_discs()
+def _scale_row(name: str, discs: list[Judged]) -> list[str]:
+    def reading_normal(finding: str) -> str:
+        chosen = [disc for disc in discs if disc.label["finding"] == finding]
+        return share([disc.case for disc in chosen], [disc.finding == "normal" for disc in chosen])
 
-    def of(source: str, sequence: str = "t2") -> list[Judged]:
-        return [disc for disc in judged if (disc.source, disc.sequence) == (source, sequence)]
+    sound = sorted({disc.case for disc in discs} - {disc.case for disc in discs if disc.herniated})
+    told = {disc.case for disc in discs if disc.finding == "herniation"}
+    return [
+        name,
+        reading_normal("normal"),
+        reading_normal("herniation"),
+        share(sound, [case in told for case in sound]),
+    ]
 
-    header = (
-        "Discs",
-        "Herniated",
-        "AUROC",
-        "Balanced accuracy",
-        "Sensitivity, specificity",
-        "AUROC of the level alone",
-    )
-    table = []
-    for source in ("sudirman", "spider"):
-        table += [
-            _row(f"**{source}, T2**", of(source)),
-            _row("fold 0 alone", [disc for disc in of(source) if fold(source, disc.case) == 0]),
-            _row("T1 instead", of(source, "t1")),
-            *(_row(level, [disc for disc in of(source) if disc.level == level]) for level in anatomy.LUMBAR_DISCS),
+
+def _write_classes(judged: list[Judged], abroad: list[Judged]) -> None:
+    herniation, scale = [], []
+    for source, other in _OTHER.items():
+        discs, elsewhere = _of(judged, source), (f"calibrated on {other} alone", _of(abroad, source))
+        herniation += [
+            _herniation_row(f"**{source}, T2**", discs),
+            _herniation_row("fold 0 alone", [disc for disc in discs if fold(source, disc.case) == 0]),
+            _herniation_row("T1 instead", _of(judged, source, "t1")),
+            _herniation_row(*elsewhere),
+            *(_herniation_row(at, [disc for disc in discs if disc.level == at]) for at in anatomy.LUMBAR_DISCS[-3:]),
         ]
-    write_table(CARD, "herniation", header, table)
+        scale += [_scale_row(f"**{source}, T2**", discs), _scale_row(*elsewhere)]
+    scale += [_scale_row(f"**{source}**", _of(judged, source)) for source in ("spider-slabs", MIDDLE_SLICES)]
+    header = ("Discs", "Herniated", "AUROC", "Of the level alone", "Kappa", "Sensitivity, specificity")
+    write_table(CARD, "herniation", header, herniation)
+    header = (
+        "Normal discs that read `normal`",
+        "Herniations that do",
+        "Patients with no herniation who are told of one",
+    )
+    write_table(CARD, "scale", ("Discs", *header), scale)
 
-    assessed = [disc for disc in of("sudirman") + of("spider") if disc.grade]
-    chances, truth = np.array([(disc.chance, disc.herniated) for disc in assessed]).T
-    edges = (0, 0.02, 0.06, 0.15, 0.35, 1)
-    bins = [(low, high, (chances >= low) & (chances < high)) for low, high in pairwise(edges)]
+
+def _write_calibration(discs: list[Judged]) -> None:
+    chances, answers = np.array([(disc.chance("p_herniation"), disc.herniated) for disc in discs if disc.cells]).T
+    bins = [(low, high, (chances >= low) & (chances < high)) for low, high in pairwise((0, 0.02, 0.1, 0.25, 0.5, 1))]
     table = [
-        [f"{low} to {high}", str(at.sum()), f"{chances[at].mean():.3f}", f"{truth[at].mean():.3f}"]
+        [f"{low} to {high}", str(at.sum()), f"{chances[at].mean():.3f}", f"{answers[at].mean():.3f}"]
         for low, high, at in bins
     ]
     write_table(CARD, "calibration", ("`p_herniation`", "Discs", "Mean probability", "Share herniated"), table)
 
-    graded = [(d.case, int(d.label["pfirrmann"]), d.grade.pfirrmann) for d in of("spider") if d.grade]
-    kappa = with_interval(
-        lambda a, b: cohen_kappa_score(a, b, weights="quadratic"), *zip(*graded, strict=True), form=".2f"
-    )
-    bulges = [
-        (d.case, d.label["finding"] != "normal", d.grade.finding != "normal")
-        for d in of("sudirman")
-        if d.grade and d.label["finding"] != "mild_bulge"
-    ]
+
+def _write_others(judged: list[Judged]) -> None:
     table = [
-        ["Pfirrmann grade on SPIDER's T2, quadratic kappa", kappa],
-        [
-            "Bulge or herniation against normal on Sudirman's T2, balanced accuracy",
-            with_interval(_balanced_accuracy, *zip(*bulges, strict=True), form=".2f"),
-        ],
+        [f"`{column}` on {source}", *_ranking(column, _of(judged, source))]
+        for column in ("p_bulge", "p_slip")
+        for source in _OTHER
     ]
-    for source in ("sudirman", "spider"):
+    write_table(CARD, "probabilities", ("On T2", "Positive", "AUROC", "Of the level alone"), table)
+    graded = [(d.case, int(d.label["pfirrmann"]), d.cells["pfirrmann"]) for d in _of(judged, "spider") if d.cells]
+    table = [
+        [
+            "Pfirrmann grade on SPIDER's T2, quadratic kappa",
+            with_interval(kappa, *zip(*graded, strict=True), form=".2f"),
+        ]
+    ]
+    for source in _OTHER:
+        discs = _of(judged, source)
         table.append(
-            [
-                f"Levels assessed on {source}'s T2",
-                share([d.case for d in of(source)], [bool(d.grade) for d in of(source)]),
-            ]
-        )
-    for source in ("spider-slabs", MIDDLE_SLICES):
-        calls = [disc.herniated for disc in of(source) if disc.grade and disc.called]
-        table.append(
-            [
-                f"False alarms, and herniations found, on the {source}",
-                f"{calls.count(False)}, and {sum(calls)} of {sum(d.herniated for d in of(source))}",
-            ]
+            [f"Levels assessed on {source}'s T2", share([d.case for d in discs], [bool(d.cells) for d in discs])]
         )
     write_table(CARD, "other", ("Figure", "Value"), table)
+
+
+def write_figures() -> None:
+    rests = [[scan for scan in out_of_fold() if scan.fold != each] for each in range(FOLDS)]
+    on_both = [calibrate(rest) for rest in rests]
+    on_other = {source: [calibrate(rest, [other]) for rest in rests] for source, other in _OTHER.items()}
+    judged = judged_discs(lambda _, own: on_both[own])
+    _write_classes(judged, judged_discs(lambda source, own: on_other.get(source, on_both)[own]))
+    _write_calibration(_of(judged, "sudirman") + _of(judged, "spider"))
+    _write_others(judged)

@@ -70,7 +70,6 @@ def _measures(table: Table, _findings: tuple[Finding, ...]) -> dict[str, Measure
     found |= {each.column: each for finding in findings_of(table) for each in finding.measures}
     for finding in graded(table):
         column, answer = verdict_column(finding), found[finding.graded_by]
-        found[column] = replace(
-            answer, column=column, heading=f"{finding.title}, by the reader", brief_heading="", in_report=True
-        )
+        heading = f"{finding.title}, by the reader"
+        found[column] = replace(answer, column=column, heading=heading, brief_heading="", in_report=True, refine=None)
     return found

@@ -60,6 +60,12 @@ class Measure:
     """Whether the report's table has it. A level's close-up lists every measure."""
     brief_heading: str = ""
     """With one, the narrow tables of the panel and the terminal have it too."""
+    refine: Callable[[Row, Grade], Grade] | None = None
+    """Suits the words or severity of its grade to the rest of the row, such as a probability."""
+
+    def grade_in(self, row: Row) -> Grade | None:
+        grade = self.grades.get(getattr(row, self.column))
+        return self.refine(row, grade) if grade and self.refine else grade
 
     def text(self, value: Any) -> str:
         """A value, for people."""

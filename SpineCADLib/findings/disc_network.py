@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.roles import Weighting
@@ -13,27 +14,34 @@ from SpineCADLib.findings.declaration import Context
 from SpineCADLib.findings.disc_slices import DiscSlice, disc_slices, examined_slices
 from SpineCADLib.inference import runtime
 from SpineCADLib.measure.disc_picture import cut_out, standardise
+from SpineCADLib.measure.morphometry import slip
 from SpineCADLib.measure.roi import DiscFrame
 
 NAME = "discs"
 HERNIATION, BULGE, PFIRRMANN = range(3)
-_USUAL_DISPLACEMENT, _USUAL_HEIGHT = 0.035, 0.27
+_USUAL_DISPLACEMENT = 0.035
+"""Of the disc's depth. It stands in where landmarks give the disc no back edge."""
 
 Scores = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """What turns the network's scores into findings."""
+    """What turns the network's scores into probabilities, and those into classes."""
 
-    herniation: dict[str, list[float]]
-    bulge: dict[str, list[float]]
-    """For `t1` and for `t2`, the logistic weights of the columns of `predictors`."""
+    weights: dict[str, dict[str, list[float]]]
+    """By probability's column and then by sequence: the logistic weights of its predictors, and the intercept."""
+    cuts: dict[str, float]
+    """By column: the value from which a finding is given."""
     usual_scores: list[float]
     """The mean herniation score of each level."""
-    threshold: float
-    stack_margin: float
+    stack_margins: list[float]
+    """By how much a stack's best slices outscore one slice of a disc with no herniation: for herniation and bulge."""
     pfirrmann_cuts: list[float]
+
+    def probability(self, column: str, sequence: str, predictors: Scores) -> float:
+        *weights, intercept = self.weights[column][sequence]
+        return float(expit(predictors @ weights + intercept))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +53,15 @@ class DiscScores:
     """(slice, output), the midline first."""
     sideways_mm: Scores
     sizes: Scores
-    """The midline displacement and height less their usual values, in tenths of the disc's depth."""
+    """The midline's displacement, height and slip, in tenths of the usual depth of the patient's discs."""
 
 
 @dataclass(frozen=True)
 class DiscGrades:
-    finding: str
     p_herniation: float
-    borderline: bool
+    p_bulge: float
+    """Of a bulge or worse."""
+    p_slip: float
     pfirrmann: int | None
 
 
@@ -90,8 +99,8 @@ def score_discs(
 
 
 def _sizes(midline: DiscSlice, depth: float) -> Scores:
-    reach = midline.displacement.value / depth - _USUAL_DISPLACEMENT if midline.displacement else 0
-    return 10 * np.array([reach, midline.height.value / depth - _USUAL_HEIGHT])
+    reach = midline.displacement.value if midline.displacement else _USUAL_DISPLACEMENT * depth
+    return 10 * np.array([reach, midline.height.value, slip(*midline.bodies).value]) / depth
 
 
 def _has_signal(spine: Spine, where: DiscSlice) -> bool:
@@ -102,44 +111,41 @@ def _has_signal(spine: Spine, where: DiscSlice) -> bool:
     return bool(patch.size and patch.min() < patch.max())
 
 
-def over_slices(scored: DiscScores, margin: float) -> float:
-    """One herniation score for a disc.
+def over_slices(scored: DiscScores, margins: list[float]) -> Scores:
+    """One herniation score and one bulge score for a disc.
 
     The best of several slices would raise more false alarms than one slice does. So the best two neighbouring slices
     count together, and a margin is taken off.
     """
-    scores = scored.scores[np.argsort(scored.sideways_mm), HERNIATION]
-    return float(scores[0] if len(scores) == 1 else (scores[1:] + scores[:-1]).max() / 2 - margin)
+    scores = scored.scores[np.argsort(scored.sideways_mm)][:, [HERNIATION, BULGE]]
+    return scores[0] if len(scores) == 1 else (scores[1:] + scores[:-1]).max(axis=0) / 2 - margins
 
 
-def predictors(seen: dict[str, DiscScores], usual_scores: list[float], margin: float) -> dict[str, Scores]:
-    """Each disc's herniation and bulge scores, how much the lumbar spine scores above usual, its sizes and level.
+def predictors(seen: dict[str, DiscScores], calibration: Calibration) -> dict[str, dict[str, Scores]]:
+    """By disc, and then by probability's column.
 
-    A disc that stands out in a sound spine is likelier to be herniated than its like among worn discs.
+    A disc that stands out in a sound spine is likelier to be herniated than its like among worn discs, so `wear` tells
+    how much the lumbar spine scores above usual. The level is left out: its weight doesn't carry to other hospitals.
     """
     lumbar = [disc for disc in seen if disc[0] == "L"]
-    wear = sum(seen[disc].scores[0, HERNIATION] - usual_scores[level_index(disc)] for disc in lumbar) / 5
-    return {
-        disc: np.array(
-            [over_slices(scored, margin), scored.scores[0, BULGE], wear, *scored.sizes, *np.eye(5)[level_index(disc)]]
-        )
-        for disc, scored in seen.items()
-    }
+    wear = sum(seen[disc].scores[0, HERNIATION] - calibration.usual_scores[level_index(disc)] for disc in lumbar) / 5
+    found = {}
+    for disc, scored in seen.items():
+        reach, height, forwards = scored.sizes
+        contour = np.array([*over_slices(scored, calibration.stack_margins), wear, reach, height])
+        offset = np.array([max(forwards, 0), max(-forwards, 0), scored.scores[0, BULGE]])
+        found[disc] = {"p_herniation": contour, "p_bulge": contour, "p_slip": offset}
+    return found
 
 
 def grade(seen: dict[str, DiscScores], calibration: Calibration) -> dict[str, DiscGrades]:
     grades = {}
-    for disc, row in predictors(seen, calibration.usual_scores, calibration.stack_margin).items():
+    for disc, rows in predictors(seen, calibration).items():
         scored = seen[disc]
-        fits = calibration.herniation[scored.sequence], calibration.bulge[scored.sequence]
-        herniation, bulge = (float(1 / (1 + np.exp(-row @ weights))) for weights in fits)
+        chances = {column: calibration.probability(column, scored.sequence, row) for column, row in rows.items()}
+        chances["p_bulge"] = max(chances["p_bulge"], chances["p_herniation"])
         pfirrmann = 1 + int(np.searchsorted(calibration.pfirrmann_cuts, scored.scores[0, PFIRRMANN]))
-        grades[disc] = DiscGrades(
-            "herniation" if herniation >= calibration.threshold else "bulge" if bulge >= 0.5 else "normal",
-            herniation,
-            calibration.threshold <= herniation < 2 * calibration.threshold,
-            pfirrmann if scored.sequence == "t2" else None,
-        )
+        grades[disc] = DiscGrades(**chances, pfirrmann=pfirrmann if scored.sequence == "t2" else None)
     return grades
 
 

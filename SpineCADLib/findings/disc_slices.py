@@ -29,11 +29,15 @@ class DiscSlice:
     frame: DiscFrame
     displacement: Measurement | None
     height: Measurement
+    bodies: tuple[Points, Points]
+    """The 12 points of the body above and of the body below."""
 
     @classmethod
     def measured(cls, index: int, sideways_mm: float, upper: Points, lower: Points, rim: Points | None) -> "DiscSlice":
         reach = None if rim is None else displacement(rim, upper, lower)
-        return cls(index, sideways_mm, DiscFrame.between(upper, lower), reach, disc_height(upper, lower))
+        return cls(
+            index, sideways_mm, DiscFrame.between(upper, lower), reach, disc_height(upper, lower), (upper, lower)
+        )
 
 
 def examined_slices(context: Context) -> dict[str, list[DiscSlice]]:

@@ -1,14 +1,32 @@
-"""Disc bulge and herniation, from the disc network or from a model file."""
+"""Disc bulge and herniation on one ordered scale, from the disc network or from a model file."""
 
-from SpineCADLib.core.concerns import block, doubt
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from SpineCADLib.core.concerns import block
 from SpineCADLib.core.errors import NotAssessableError
 from SpineCADLib.core.result import Row, Table
+from SpineCADLib.core.spine import Spine
 from SpineCADLib.findings.declaration import BASIS, Context, Finding, Grade, Measure, Observation, Severity, Unit
-from SpineCADLib.findings.disc_network import graded_discs
-from SpineCADLib.findings.disc_slices import examined_slices
+from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
+from SpineCADLib.findings.disc_slices import DiscSlice, examined_slices
+from SpineCADLib.localize.corners import edge_points
+from SpineCADLib.measure.morphometry import overhangs
 
+NORMAL_REACH_MM = 3.0
+"""A disc that reaches this far is never normal, whatever the network says. Measured: 97 % of normal discs stay within."""
+POSSIBLE_HERNIATION = 0.1
+CLEAR_BULGE = 0.8
+"""These two probabilities only choose a bulge's words."""
 CENTRAL_MM = 3.0
 """From the midline: less than one slice of a routine stack."""
+ASYMMETRY_MM = 1.5
+"""Measured on SPIDER's slabs: the two sides of 95 % of discs with no herniation reach equally far to within this."""
+DISPLACED_MM = 1.0
+"""Closer to the walls than this, an outline may only be lining their corners."""
+EXTRUSION_MM, MIGRATION_MM = 2.0, 4.0
+"""Past a body's corner. Measured: 99 % of bulges stay within the first. The second is chosen as twice that."""
 
 _CLASSES = {
     "normal": Grade("none seen"),
@@ -16,22 +34,36 @@ _CLASSES = {
     "herniation": Grade("herniation suspected", Severity.ABNORMAL),
 }
 _SIDES = {"left": "left of the midline", "central": "in the midline", "right": "right of the midline"}
+_EXTRUSIONS = {"extruded": "extruded", "migrated_up": "migrated upwards", "migrated_down": "migrated downwards"}
+
+
+def disc_class(cells: Mapping[str, Any], cuts: Mapping[str, float]) -> str:
+    """From a row's probabilities and displacement."""
+    if cells["p_herniation"] >= cuts["p_herniation"]:
+        return "herniation"
+    is_displaced = (cells.get("displacement_mm") or 0) >= NORMAL_REACH_MM
+    return "bulge" if is_displaced or cells["p_bulge"] >= cuts["p_bulge"] else "normal"
 
 
 def _observe(context: Context, disc: str) -> Observation:
     slices, found = context.shared(examined_slices)[disc], Observation()
     # Rounded, so that the midline wins a tie.
-    furthest = max(slices, key=lambda each: round(each.displacement.value, 3) if each.displacement else -1)
+    furthest = max(slices, key=lambda each: round(_reach(each), 3))
     found.add_length(context.spine, disc, "displacement_mm", furthest.displacement, furthest.index)
     found.values |= {"slice": furthest.index + 1, "slices_examined": len(slices)}
     try:
         _classify(context, disc, found)
     except NotAssessableError as reason:  # the measurements stand all the same
         found.concerns.append(block("not_measurable", str(reason)))
-    if len(slices) > 1 and found.values.get("finding") in ("bulge", "herniation"):
-        sideways = furthest.sideways_mm
-        found.values["side"] = "central" if abs(sideways) < CENTRAL_MM else "right" if sideways > 0 else "left"
+    if found.values.get("finding") in ("bulge", "herniation"):
+        found.values["side"] = _side(slices, furthest)
+    if found.values.get("finding") == "herniation":
+        _add_extrusion(context.spine, disc, slices, found)
     return found
+
+
+def _reach(where: DiscSlice) -> float:
+    return where.displacement.value if where.displacement else 0
 
 
 def _classify(context: Context, disc: str, found: Observation) -> None:
@@ -40,17 +72,50 @@ def _classify(context: Context, disc: str, found: Observation) -> None:
         label = "herniation" if prediction.label == "herniation" else "normal"
         found.values |= {"finding": label, "p_herniation": prediction.probabilities["herniation"], "basis": model.name}
     elif grades := context.shared(graded_discs).get(disc):
-        found.values |= {"finding": grades.finding, "p_herniation": grades.p_herniation, "basis": "network"}
-        if grades.borderline:
-            found.concerns.append(doubt("borderline_herniation", "borderline between bulge and herniation"))
+        found.values |= {"p_herniation": grades.p_herniation, "p_bulge": grades.p_bulge, "basis": "network"}
+        found.values["finding"] = disc_class(found.values, shipped_calibration().cuts)
     else:
         raise NotAssessableError("the image is blank or missing there")
 
 
+def _side(slices: Sequence[DiscSlice], furthest: DiscSlice) -> str | None:
+    """None unless both sides were examined, and the disc clearly falls away from where it reaches furthest."""
+    left, right = ([_reach(each) for each in slices if sign * each.sideways_mm >= CENTRAL_MM] for sign in (-1, 1))
+    if not left or not right:
+        return None
+    if abs(furthest.sideways_mm) >= CENTRAL_MM and abs(max(left) - max(right)) >= ASYMMETRY_MM:
+        return "right" if furthest.sideways_mm > 0 else "left"
+    is_focal = _reach(furthest) - max(min(left), min(right)) >= ASYMMETRY_MM
+    return "central" if is_focal and abs(furthest.sideways_mm) < CENTRAL_MM else None
+
+
+def _add_extrusion(spine: Spine, disc: str, slices: Sequence[DiscSlice], found: Observation) -> None:
+    """Displaced disc that runs past a body's corner is taller than its base, which makes it an extrusion."""
+    lengths = []
+    for where in slices:
+        edge = edge_points(spine.outlines.mask(disc, where.index), spine.grid.spacing[1:])
+        upwards, downwards = overhangs(edge, *where.bodies, DISPLACED_MM)
+        lengths += [(upwards, "migrated_up", where.index), (downwards, "migrated_down", where.index)]
+    length, migrated, index = max(lengths, key=lambda each: each[0].value)
+    if length.value >= EXTRUSION_MM:
+        found.add_length(spine, disc, "overhang_mm", length, index)
+        found.values["extrusion"] = migrated if length.value >= MIGRATION_MM else "extruded"
+
+
+def _graded(row: Row, grade: Grade) -> Grade:
+    if row.finding != "bulge" or row.p_bulge is None:
+        return grade
+    if row.p_herniation >= POSSIBLE_HERNIATION:
+        return replace(grade, words=f"bulge; a small herniation is possible ({row.p_herniation:.0%})")
+    is_slight = row.p_bulge < CLEAR_BULGE and (row.displacement_mm or 0) < NORMAL_REACH_MM
+    return replace(grade, words="slight bulge") if is_slight else grade
+
+
 def _phrase(row: Row, grade: str) -> str:
     if grade == "bulge":
-        return "disc bulge"
-    parts = ["disc herniation suspected", *([_SIDES[row.side]] if row.side else [])]
+        words = (_CLASSES[grade] if row.reader_verdict else _graded(row, _CLASSES[grade])).words
+        return words.replace("bulge", "disc bulge")
+    parts = ["disc herniation suspected", *filter(None, (_SIDES.get(row.side), _EXTRUSIONS.get(row.extrusion)))]
     if round(row.displacement_mm or 0):
         parts.append(f"reaching {row.displacement_mm:.0f} mm behind the bodies")
     if row.canal_ap_mm is not None:
@@ -63,8 +128,9 @@ FINDING = Finding(
     "Herniation",
     Table.DISCS,
     (
-        Measure("finding", "Finding", grades=_CLASSES, in_report=True, brief_heading="Herniation"),
+        Measure("finding", "Finding", grades=_CLASSES, in_report=True, brief_heading="Herniation", refine=_graded),
         Measure("p_herniation", "P(herniation)", Unit.PROBABILITY, in_report=True, brief_heading="P"),
+        Measure("p_bulge", "P(bulge or worse)", Unit.PROBABILITY),
         Measure(
             "displacement_mm",
             "Displacement",
@@ -75,6 +141,8 @@ FINDING = Finding(
             brief_heading="Displ.",
         ),
         Measure("side", "Side", grades={side: Grade(side) for side in _SIDES}, in_report=True),
+        Measure("extrusion", "Extrusion", grades={name: Grade(words) for name, words in _EXTRUSIONS.items()}),
+        Measure("overhang_mm", "Overhang", Unit.MM, colour="#ff5ad1"),
         Measure("slice", "Slice"),
         Measure("slices_examined", "Slices examined"),
         BASIS,

@@ -8,6 +8,7 @@ from SpineCADLib.core import anatomy
 from SpineCADLib.core.landmarks import TOP_BACK, TOP_FRONT
 from SpineCADLib.core.result import Row, Table
 from SpineCADLib.findings.declaration import Context, Finding, Grade, Measure, Observation, Severity, Unit
+from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.measure.morphometry import slip
 
 UNGRADED_MM = (-5.0, 3.0)
@@ -26,7 +27,18 @@ def _observe(context: Context, disc: str) -> Observation:
     is_graded = not UNGRADED_MM[0] < offset.value < UNGRADED_MM[1]
     found = Observation({"meyerding": min(math.ceil(quarters), max(_MEYERDING)) if is_graded else 0})
     found.add_length(spine, disc, "slip_mm", offset, spine.slice_of(disc))
+    if grades := context.shared(graded_discs).get(disc):
+        found.values["p_slip"] = grades.p_slip
     return found
+
+
+def _is_borderline(row: Row) -> bool:
+    """Whether a first-grade offset is one that radiologists mostly pass over, such as a blunt corner gives."""
+    return row.meyerding == 1 and row.p_slip is not None and row.p_slip < shipped_calibration().cuts["p_slip"]
+
+
+def _graded(row: Row, grade: Grade) -> Grade:
+    return Grade("I, borderline", Severity.MINOR) if _is_borderline(row) else grade
 
 
 def _phrase(row: Row, grade: int) -> str:
@@ -34,6 +46,8 @@ def _phrase(row: Row, grade: int) -> str:
     if not row.slip_mm:
         return f"slip of {upper} on {lower} (Meyerding {_MEYERDING[grade].words})"
     kind = "anterolisthesis" if row.slip_mm > 0 else "retrolisthesis"
+    if _is_borderline(row) and row.reader_meyerding is None:
+        kind = f"borderline {kind}"
     return f"{kind} of {upper} on {lower} by {abs(row.slip_mm):.0f} mm (Meyerding {_MEYERDING[grade].words})"
 
 
@@ -43,7 +57,8 @@ FINDING = Finding(
     Table.DISCS,
     (
         Measure("slip_mm", "Slip", Unit.MM, colour="#ffffff", in_report=True),
-        Measure("meyerding", "Meyerding", grades=_MEYERDING),
+        Measure("meyerding", "Meyerding", grades=_MEYERDING, refine=_graded),
+        Measure("p_slip", "P(slip)", Unit.PROBABILITY),
     ),
     _observe,
     graded_by="meyerding",

@@ -62,6 +62,18 @@ def displacement(rim: Points, upper: Points, lower: Points) -> Measurement:
     return Measurement(reach, np.array([[apex - reach * back, apex]]))
 
 
+def overhangs(edge: Points, upper: Points, lower: Points, behind_mm: float) -> list[Measurement]:
+    """How far the part of a disc's edge that lies `behind_mm` behind both walls runs up, and down, past their corners."""
+    down, back = wall_axes(upper, lower)
+    corners = np.array([upper[BOTTOM_BACK], lower[TOP_BACK]])
+    displaced = edge[edge @ back > (corners @ back).max() + behind_mm]
+    lengths = []
+    for corner, away in zip(corners, (-down, down), strict=True):
+        tip = max([corner, *displaced], key=away.dot)
+        lengths.append(Measurement.between(tip - (tip - corner) @ away * away, tip))
+    return lengths
+
+
 def slip(upper: Points, lower: Points) -> Measurement:
     """How far the upper body's back wall lies in front of the lower one's."""
     back = wall_axes(upper, lower)[1]

@@ -37,7 +37,8 @@ def heading(column: Measure) -> str:
 
 def cell_text(row: Row, column: str, *, with_unit: bool = False) -> str:
     """One cell, for people. A value that couldn't be had is empty, but the headline's answer never is."""
-    text = measure(row, column).text(getattr(row, column))
+    grade = measure(row, column).grade_in(row)
+    text = grade.words if grade else measure(row, column).text(getattr(row, column))
     if not text and column == catalogue.headline(Table.of(row.level)).graded_by:
         return NOT_ASSESSABLE.words
     return f"{text} mm" if text and with_unit and measure(row, column).unit is Unit.MM else text
@@ -63,7 +64,8 @@ def final_answer(row: Row, finding: Finding) -> Any:
 
 
 def final_grade(row: Row, finding: Finding) -> Grade:
-    return finding.grades.get(final_answer(row, finding), NOT_ASSESSABLE)
+    column = finding.graded_by if verdict(row, finding) is None else catalogue.verdict_column(finding)
+    return measure(row, column).grade_in(row) or NOT_ASSESSABLE
 
 
 def positive_findings(row: Row) -> list[tuple[Finding, Grade]]:
