@@ -36,7 +36,7 @@ from Training.spines import outlined_spines
 
 MIDDLE_SLICES = "middle slice of spider-slabs"
 NORMAL_SHARE = 0.85
-"""Of the discs that are labelled normal, this share stays under the cut of `p_bulge`, with each source counting equally."""
+"""Of the discs labelled normal, this share stays under the cut of `p_bulge`. Each source counts equally."""
 _SOURCE_WEIGHTS = {"sudirman": 1, "spider": 2}
 """SPIDER's four hospitals count about as much as Sudirman's one."""
 _SPLIT_PAIRS = {("sudirman", case) for case in ("0035", "0036", "0183", "0184", "0372", "0373", "0475", "0476")}

@@ -58,7 +58,7 @@ def kappa(one: NDArray[Any], other: NDArray[Any]) -> float:
 
 
 def judged_discs(calibration_of: Callable[[str, int], Calibration]) -> list[Judged]:
-    """Every labelled disc, judged by the member that never saw its patient, and by its source's and fold's calibration."""
+    """Every labelled disc, by the member that never saw its patient and the calibration of its source and fold."""
     cells = {}
     for scan in out_of_fold():
         calibration = calibration_of(scan.source, scan.fold)

@@ -15,7 +15,7 @@ from SpineCADLib.localize.corners import edge_points
 from SpineCADLib.measure.morphometry import overhangs
 
 NORMAL_REACH_MM = 3.0
-"""A disc that reaches this far is never normal, whatever the network says. Measured: 97 % of normal discs stay within."""
+"""A disc that reaches this far is never normal, whatever the network says. Measured: 97 % of normal discs don't."""
 POSSIBLE_HERNIATION = 0.1
 CLEAR_BULGE = 0.8
 """These two probabilities only choose a bulge's words."""

@@ -63,7 +63,7 @@ def displacement(rim: Points, upper: Points, lower: Points) -> Measurement:
 
 
 def overhangs(edge: Points, upper: Points, lower: Points, behind_mm: float) -> list[Measurement]:
-    """How far the part of a disc's edge that lies `behind_mm` behind both walls runs up, and down, past their corners."""
+    """How far a disc's edge, from `behind_mm` behind both walls, runs up and runs down past their corners."""
     down, back = wall_axes(upper, lower)
     corners = np.array([upper[BOTTOM_BACK], lower[TOP_BACK]])
     displaced = edge[edge @ back > (corners @ back).max() + behind_mm]

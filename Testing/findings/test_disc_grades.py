@@ -94,7 +94,8 @@ def test_disc_that_runs_past_a_corner_is_an_extrusion(mm, expected):
         top, bottom = beside.min() + 2 * min(mm, 0), beside.max() + 2 * max(mm, 0)
         labels[0, top : bottom + 1, wall + 2 : wall + 16] = value_of("L4-L5")
 
-    row = judged(edited(known_spine(0.5, L4={"reach": 7}), add_fragment))[0]["L4-L5"]
+    inputs = edited(known_spine(0.5, image=True, L4={"reach": 7}), add_fragment)
+    row = judged(inputs)[0]["L4-L5"]
     assert (row.finding, row.extrusion) == ("herniation", expected)
     assert (row.overhang_mm or 0) == pytest.approx(abs(mm), abs=0.6)
 
