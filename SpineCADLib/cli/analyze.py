@@ -2,7 +2,7 @@
 
 import argparse
 
-from SpineCADLib.cli.options import Commands, add_model_option, add_reading_options, user_path
+from SpineCADLib.cli.options import Commands, add_dicom_option, add_model_option, add_reading_options, user_path
 from SpineCADLib.core.roles import ROLES
 
 
@@ -30,6 +30,7 @@ def add_commands(subparsers: Commands) -> None:
     add_model_option(parser)
     parser.add_argument("--case", metavar="NAME", help="the name in the outputs (default: from the input's name)")
     parser.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder for the results")
+    add_dicom_option(parser)
     add_reading_options(parser)
     parser.set_defaults(run=_run)
 
@@ -38,7 +39,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from SpineCADLib.api import analyze
     from SpineCADLib.cli.console import print_findings
 
-    names = ["segmentation", "landmarks", "series", "scheme", "lowest_level", "pixel_size", "case", "out"]
+    names = ["segmentation", "landmarks", "series", "scheme", "lowest_level", "pixel_size", "case", "out", "dicom"]
     names += [role.name for role in ROLES]
     findings = analyze(arguments.path, models=arguments.model, **{name: getattr(arguments, name) for name in names})
     print_findings(findings, arguments.out)

@@ -6,7 +6,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from SpineCADLib.cli.options import Commands, add_model_option, add_reading_options, add_worker_options, user_path
+from SpineCADLib.cli.options import (
+    Commands,
+    add_dicom_option,
+    add_model_option,
+    add_reading_options,
+    add_worker_options,
+    user_path,
+)
 
 if TYPE_CHECKING:
     from SpineCADLib.core.case import Case
@@ -25,6 +32,7 @@ def add_commands(subparsers: Commands) -> None:
         "cohort", type=user_path, metavar="COHORT", help="a table of cases, or a folder with one study per entry"
     )
     parser.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder for the results")
+    add_dicom_option(parser)
     add_model_option(parser)
     add_worker_options(parser)
     add_reading_options(parser, "For the cases whose own column is empty.")
@@ -56,6 +64,7 @@ def _run(arguments: argparse.Namespace) -> int:
         read_cases(arguments),
         arguments.out,
         arguments.model,
+        dicom=arguments.dicom,
         jobs=arguments.jobs,
         scheduler=arguments.scheduler,
         timeout=arguments.timeout,

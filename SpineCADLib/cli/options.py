@@ -29,6 +29,12 @@ def positive(kind: type) -> Callable[[str], float]:
     return number
 
 
+def add_dicom_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--dicom", action="store_true", help="also write DICOM objects for a PACS; they hold the patient's identity"
+    )
+
+
 def add_model_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model",

@@ -20,11 +20,12 @@ from SpineCADLib.cohort.workers import run_each
 from SpineCADLib.core.case import Case
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.inference import runtime
-from SpineCADLib.io.cases import input_files, read_case
+from SpineCADLib.io.cases import input_files, may_be_dicom, read_case
 from SpineCADLib.io.files import LEDGER
 from SpineCADLib.learning.model_file import Model, load_model
 from SpineCADLib.pipeline import analyze_inputs, check_models
 from SpineCADLib.report import outputs
+from SpineCADLib.report.dicom.sources import NOT_DICOM, require_dicom, sources_of
 from SpineCADLib.report.folders import check_replaceable, is_complete, is_edited
 from SpineCADLib.report.result import DamagedResultError, Provenance, read_result
 from SpineCADLib.report.thumbnail import write_thumbnail
@@ -48,25 +49,34 @@ class Tally:
     """Up-to-date cases whose written outlines or landmarks were edited, and are not their input."""
 
 
-def run_batch(cases: Sequence[Case], out: Path, model_files: Sequence[str] = (), **worker_options: Any) -> Tally:
+def run_batch(
+    cases: Sequence[Case], out: Path, model_files: Sequence[str] = (), *, dicom: bool = False, **worker_options: Any
+) -> Tally:
     """Analyse the cases that are new or changed, then join all results. `worker_options` are those of `run_each`."""
     out = out.absolute()
     if out.name.lower() == "reviewed":
         raise InputError(f"{out} has the name that is kept for reviewed cases. Choose another output folder.")
+    if dicom and not any(map(may_be_dicom, cases)):
+        raise InputError(NOT_DICOM)
     check_replaceable(out, summary.NAMES)
     models = [load_model(name) for name in model_files]
     check_models(models)
     with locked(out):
-        return _update_cohort(cases, out, models, model_files, worker_options)
+        return _update_cohort(cases, out, models, model_files, dicom, worker_options)
 
 
 def _update_cohort(
-    cases: Sequence[Case], out: Path, models: list[Model], model_files: Sequence[str], worker_options: dict[str, Any]
+    cases: Sequence[Case],
+    out: Path,
+    models: list[Model],
+    model_files: Sequence[str],
+    dicom: bool,
+    worker_options: dict[str, Any],
 ) -> Tally:
     folders = {name: f"cases/{folder}" for name, folder in folder_names(case.name for case in cases).items()}
     # Each worker is sent only the folder names that it can't work out alone.
     clashing = {name: folder for name, folder in folders.items() if folder != _lone_folder(name)}
-    work = partial(_update_case, out, clashing, models, tuple(model_files))
+    work = partial(_update_case, out, clashing, models, tuple(model_files), dicom)
     analysed, failures, edited = 0, {}, []
     with closing(run_each(work, cases, **worker_options)) as outcomes:
         for outcome in track(outcomes, len(cases), "cases"):
@@ -90,7 +100,7 @@ def _lone_folder(name: str) -> str:
 
 
 def _update_case(
-    out: Path, clashing: dict[str, str], models: list[Model], model_files: tuple[str, ...], case: Case
+    out: Path, clashing: dict[str, str], models: list[Model], model_files: tuple[str, ...], dicom: bool, case: Case
 ) -> _State | OSError:
     """The error of a full disk is returned, not raised, since it stops the whole batch."""
     folder = out / (clashing.get(case.name) or _lone_folder(case.name))
@@ -98,20 +108,34 @@ def _update_case(
     before = _finished(folder)
     # Both are taken before the files are read, so that a file that changes meanwhile counts as changed next time.
     quick = stamp(case, settings)
-    if quick == before.stamp or (exact := fingerprint(case, settings, held := contents(case))) == before.fingerprint:
-        written = [folder / name for name in (outputs.SEGMENTATION, outputs.LANDMARKS)]
-        edits = {path.resolve() for path in written if is_edited(path)}
-        return _State.EDITED if edits and edits - set(map(Path.resolve, input_files(case))) else _State.UP_TO_DATE
-    findings = analyze_inputs(read_case(case), models)
-    provenance = replace(Provenance.of(case, model_files), contents=held, fingerprint=exact, stamp=quick)
+    is_current = (
+        quick == before.stamp or (exact := fingerprint(case, settings, held := contents(case))) == before.fingerprint
+    )
+    if is_current and (not dicom or is_complete(folder, outputs.DICOM_NAMES)):
+        return _State.EDITED if _has_unused_edits(folder, case) else _State.UP_TO_DATE
+    inputs = read_case(case)
+    if dicom:
+        require_dicom(inputs.exam)
+    findings = analyze_inputs(inputs, models)
+    sources = sources_of(findings.spines.exam) if dicom else {}
     try:
-        with outputs.staged_outputs(findings, folder, provenance, case) as staging:
-            write_thumbnail(findings, staging / summary.THUMBNAIL)
+        if is_current:
+            outputs.add_dicom(findings, folder, case, sources)
+        else:
+            provenance = replace(Provenance.of(case, model_files), contents=held, fingerprint=exact, stamp=quick)
+            with outputs.staged_outputs(findings, folder, provenance, case, sources) as staging:
+                write_thumbnail(findings, staging / summary.THUMBNAIL)
     except OSError as error:
         if error.errno in _NO_ROOM:
             return error
         raise
-    return _State.ANALYSED
+    return _State.EDITED if is_current and _has_unused_edits(folder, case) else _State.ANALYSED
+
+
+def _has_unused_edits(folder: Path, case: Case) -> bool:
+    written = [folder / name for name in (outputs.SEGMENTATION, outputs.LANDMARKS)]
+    edits = {path.resolve() for path in written if is_edited(path)}
+    return bool(edits and edits - set(map(Path.resolve, input_files(case))))
 
 
 def _finished(folder: Path) -> Provenance:

@@ -19,6 +19,8 @@ class Origin:
     study: str
     frame_of_reference: str
     instances: tuple[str, ...]
+    references: Any = field(default=None, compare=False)
+    """For writing DICOM: `io.dicom.references.References`."""
 
 
 @dataclass(frozen=True, eq=False)

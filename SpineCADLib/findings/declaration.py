@@ -14,6 +14,8 @@ from SpineCADLib.measure.marrow import Sample
 from SpineCADLib.measure.morphometry import Measurement
 
 Shared = TypeVar("Shared")
+Code = tuple[str, str, str]
+"""A standard concept for DICOM: value, scheme and meaning. What has none is coded in SpineCAD's own scheme."""
 
 
 class Severity(IntEnum):
@@ -41,6 +43,7 @@ class Unit(Enum):
 class Grade:
     words: str
     severity: Severity = Severity.NORMAL
+    code: Code | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Measure:
     column: str
     heading: str
     unit: Unit = Unit.NONE
+    code: Code | None = field(default=None, kw_only=True)
     grades: Mapping[Any, Grade] = field(default_factory=dict)
     """Every value that it can have, mildest first, if it is not a quantity."""
     colour: str = ""
@@ -79,7 +83,7 @@ class Measure:
 
 
 BASIS = Measure("basis", "Basis")
-YES_OR_NO = {False: Grade("no"), True: Grade("yes")}
+YES_OR_NO = {False: Grade("no", code=("373067005", "SCT", "No")), True: Grade("yes", code=("373066001", "SCT", "Yes"))}
 
 
 @dataclass

@@ -66,6 +66,13 @@ def input_files(case: Case) -> list[Path]:
     return list(dict.fromkeys([*found, *(data for header in detached for data in files.data_files(header))]))
 
 
+def may_be_dicom(case: Case) -> bool:
+    """Whether any of the files that could hold its images is DICOM."""
+    with suppress(OSError):  # reading the case reports it
+        return any(map(is_dicom, input_files(replace(case, segmentation=None, landmarks=()))))
+    return False
+
+
 def read_case(case: Case, seen: Mapping[str, Weighting] | None = None) -> Inputs:
     """`seen` is what the pixels showed of the series that were picked at earlier tries."""
     try:
@@ -96,7 +103,8 @@ def _read(case: Case, concerns: list[Concern], seen: Mapping[str, Weighting]) ->
     outlines = None
     if case.segmentation:
         grids = [series.grid for series in exam.sagittal]
-        outlines, more = read_segmentation(case.segmentation, grids, case.scheme, case.pixel_size)
+        origins = [series.origin for series in exam.series if series.origin]
+        outlines, more = read_segmentation(case.segmentation, grids, case.scheme, case.pixel_size, origins)
         concerns += more
     landmarks: Landmarks = {}
     if case.landmarks:

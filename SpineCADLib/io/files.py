@@ -17,6 +17,9 @@ MARKUPS = (".mrk.json", ".fcsv")
 LEDGER = ".spinecad.json"
 """In each folder that SpineCAD has written to."""
 
+DICOM_OUTPUT = re.compile(r"dicom/(seg|sr|key-\d+)\.dcm")
+"""The DICOM objects among a case's results, by their paths from its folder."""
+
 MEGABYTE = 2**20
 MAX_FOLDER_FILES = 50_000
 

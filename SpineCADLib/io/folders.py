@@ -67,7 +67,13 @@ def study_files(folder: Path) -> list[Path]:
     """The files in a study's folder, apart from results that were written into it."""
     found = list(files.files_under(folder))
     results = {path.parent for path in found if path.name == "result.json"}
-    return [path for path in found if not (path.parent in results and files.stem(path) in _OUTPUTS)]
+    return [path for path in found if not _is_output(path, results)]
+
+
+def _is_output(path: Path, results: set[Path]) -> bool:
+    if files.DICOM_OUTPUT.fullmatch(f"{path.parent.name}/{path.name}"):
+        return path.parent.parent in results
+    return path.parent in results and files.stem(path) in _OUTPUTS
 
 
 @contextmanager

@@ -27,7 +27,8 @@ class CloseUp:
     """Those that have a value."""
 
 
-def write_report(analysis: Analysis, path: Path) -> None:
+def case_figures(analysis: Analysis) -> tuple[list[Figure], list[CloseUp]]:
+    """The whole spine on each sequence, and each level that is not normal, gravest first."""
     spines = analysis.spines
     pictures = [
         Picture.midline(spine)
@@ -36,6 +37,11 @@ def write_report(analysis: Analysis, path: Path) -> None:
     ]
     overviews = _paired([figures.overview(analysis, picture) for picture in pictures])
     shown = sorted(filter(_needs_close_up, (*analysis.vertebrae, *analysis.discs)), key=tables.severity, reverse=True)
+    return overviews, [_close_up(analysis, pictures, row) for row in shown]
+
+
+def write_report(analysis: Analysis, path: Path) -> None:
+    overviews, close_ups = case_figures(analysis)
     legend: dict[str, dict[str, None]] = defaultdict(dict)
     for measure in map(figures.measure_of, analysis.markers):
         legend[measure.colour][measure.heading] = None
@@ -50,7 +56,7 @@ def write_report(analysis: Analysis, path: Path) -> None:
         legend=legend,
         whole_spine=catalogue.findings_of(Table.STUDY),
         sections=[(title, analysis.table(table), _table_columns(analysis, table)) for table, title in _TITLES.items()],
-        close_ups=[_close_up(analysis, pictures, row) for row in shown],
+        close_ups=close_ups,
         tables=tables,
         joined=joined,
     )

@@ -20,9 +20,10 @@ Ledger = dict[str, list[str]]
 
 
 @contextmanager
-def replacing(folder: Path) -> Iterator[Path]:
+def replacing(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
     """Give an empty folder to write in. If the block ends well, its files replace those of the same name in `folder`.
 
+    The `outdated` files go with them, even if nothing takes their place.
     After any failure `folder` is as it was. Raises InputError if one of the user's files is in the way.
     """
     _check_folder(folder)
@@ -31,7 +32,7 @@ def replacing(folder: Path) -> Iterator[Path]:
     try:
         (staging / "new").mkdir(parents=True)
         yield staging / "new"
-        _commit(staging, folder)
+        _commit(staging, folder, outdated)
     except BaseException:
         shutil.rmtree(staging, ignore_errors=True)
         for path in created:
@@ -53,6 +54,11 @@ def check_replaceable(folder: Path, names: Iterable[str]) -> None:
 def is_complete(folder: Path, names: Iterable[str]) -> bool:
     """Whether all these files are there, and no run was killed while it replaced them."""
     return all(_has_content(folder / name) for name in names) and not any(folder.glob(f"{_STAGING}*"))
+
+
+def written_names(folder: Path) -> list[str]:
+    """The files that were ever written here, by their paths from the folder."""
+    return list(_read_ledger(folder)) if folder.is_dir() else []
 
 
 def is_edited(path: Path) -> bool:
@@ -103,17 +109,18 @@ def _own_digests(folder: Path, name: str, ledger: Ledger) -> list[str]:
     return [digest]
 
 
-def _commit(staging: Path, folder: Path) -> None:
+def _commit(staging: Path, folder: Path, outdated: Iterable[str]) -> None:
     new = staging / "new"
     names = sorted(path.relative_to(new).as_posix() for path in new.rglob("*") if path.is_file())
     ledger = _read_ledger(folder)
     # The ledger moves first and lists both versions, so that each file is known as ours wherever this stops.
     ledger |= {name: [file_digest(new / name), *_own_digests(folder, name, ledger)] for name in names}
+    dropped = [name for name in outdated if name not in names and _own_digests(folder, name, ledger)]
     (new / LEDGER).write_text(json.dumps(ledger), encoding="utf-8")
     (new / LEDGER).replace(folder / LEDGER)
     moves = []
     try:
-        for number, name in enumerate(names):
+        for number, name in enumerate([*dropped, *names]):
             target = folder / name
             target.parent.mkdir(parents=True, exist_ok=True)
             for source, destination in ((target, staging / str(number)), (new / name, target)):
@@ -125,3 +132,6 @@ def _commit(staging: Path, folder: Path) -> None:
             if not source.exists():
                 destination.replace(source)
         raise
+    for name in dropped:
+        with suppress(OSError):  # it holds other files
+            (folder / name).parent.rmdir()

@@ -1,4 +1,4 @@
-"""The six files of one case."""
+"""The six files of one case, and its DICOM objects."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,12 +9,15 @@ from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.exam import Exam
 from SpineCADLib.core.result import LEVEL_TABLES, Analysis
 from SpineCADLib.core.spine import Spine
+from SpineCADLib.io.files import DICOM_OUTPUT
 from SpineCADLib.io.images.scans import write_series
 from SpineCADLib.io.landmarks.markups import write_landmarks
 from SpineCADLib.io.masks.seg_nrrd import write_segmentation
+from SpineCADLib.io.masks.segmentations import segmentation_files
 from SpineCADLib.report import tables
 from SpineCADLib.report.case_page import write_report
-from SpineCADLib.report.folders import replacing
+from SpineCADLib.report.dicom.sources import Sources
+from SpineCADLib.report.folders import replacing, written_names
 from SpineCADLib.report.result import DamagedResultError, Provenance, read_result, to_json
 from SpineCADLib.report.spreadsheet import write_csv
 
@@ -25,19 +28,28 @@ LANDMARKS = "landmarks.mrk.json"
 REPORT = "report.html"
 RESULT = "result.json"
 NAMES = (DISCS, VERTEBRAE, SEGMENTATION, LANDMARKS, REPORT, RESULT)
+DICOM = "dicom"
+DICOM_NAMES = tuple(f"{DICOM}/{name}.dcm" for name in ("seg", "sr", "key-1"))
 
 
 def write_outputs(
-    analysis: Analysis, folder: Path, source: Case | None = None, model_files: Iterable[str] = ()
+    analysis: Analysis,
+    folder: Path,
+    source: Case | None = None,
+    model_files: Iterable[str] = (),
+    dicom: Sources | None = None,
 ) -> None:
-    """Write all six files or none. One that is itself an input of `source` stays as it is."""
-    with staged_outputs(analysis, folder, Provenance.of(source, model_files), source):
+    """Write all the files or none. One that is itself an input of `source` stays as it is.
+
+    Earlier DICOM objects are replaced, or without `dicom` removed, since they would contradict the new results.
+    """
+    with staged_outputs(analysis, folder, Provenance.of(source, model_files), source, dicom):
         pass
 
 
 @contextmanager
 def staged_outputs(
-    analysis: Analysis, folder: Path, provenance: Provenance, source: Case | None = None
+    analysis: Analysis, folder: Path, provenance: Provenance, source: Case | None = None, dicom: Sources | None = None
 ) -> Iterator[Path]:
     """`write_outputs`, giving the staging folder for further files that stand or fall with the six."""
     if provenance.inputs and _holds_an_export(folder):
@@ -45,16 +57,41 @@ def staged_outputs(
             f"{folder} holds an export from Slicer, which may be the only copy of a reader's corrections. "
             "Move it, or choose another output folder."
         )
-    with replacing(folder) as staging:
+    with replacing(folder, _outdated_dicom(folder, source, dicom)) as staging:
         for table in LEVEL_TABLES:
             rows = tables.file_rows(analysis.case, analysis.table(table))
             write_csv(staging / f"{table}.csv", tables.file_header(table), rows)
         write_drawings(analysis.spines.primary, staging)
         write_report(analysis, staging / REPORT)
         (staging / RESULT).write_bytes(to_json(analysis, provenance).encode())
-        for name in _inputs_among_outputs(source, folder):
+        for name in _inputs_among(NAMES, source, folder):
             (staging / name).unlink()
+        if dicom:
+            _write_dicom(analysis, dicom, staging)
         yield staging
+
+
+def add_dicom(analysis: Analysis, folder: Path, source: Case, dicom: Sources) -> None:
+    """To results that are there already."""
+    with replacing(folder, _outdated_dicom(folder, source, dicom)) as staging:
+        _write_dicom(analysis, dicom, staging)
+
+
+def _write_dicom(analysis: Analysis, dicom: Sources, staging: Path) -> None:
+    from SpineCADLib.report.dicom.objects import write_objects
+
+    write_objects(analysis, dicom, staging / DICOM)
+
+
+def _outdated_dicom(folder: Path, source: Case | None, dicom: Sources | None) -> list[str]:
+    """Those of an earlier run, unless one was given back as input."""
+    earlier = list(filter(DICOM_OUTPUT.fullmatch, written_names(folder)))
+    given = _inputs_among(earlier, source, folder) if earlier else []
+    if given and dicom:
+        raise InputError(
+            f"{folder / given[0]} is an input, and --dicom would replace it. Choose another output folder."
+        )
+    return [name for name in earlier if name not in given]
 
 
 def write_drawings(spine: Spine, folder: Path) -> None:
@@ -85,7 +122,12 @@ def _holds_an_export(folder: Path) -> bool:
         return False
 
 
-def _inputs_among_outputs(source: Case | None, folder: Path) -> list[str]:
+def _given_files(source: Case) -> list[Path]:
+    inside = segmentation_files(source.segmentation) if source.segmentation else []
+    return [*(path for _, path in source.paths), *inside]
+
+
+def _inputs_among(names: Iterable[str], source: Case | None, folder: Path) -> list[str]:
     """The output files that were given back as input, as after a correction in place."""
-    given = [path for _, path in source.paths if path.is_file()] if source else []
-    return [name for name in NAMES if (folder / name).exists() and any(map((folder / name).samefile, given))]
+    given = [path for path in _given_files(source) if path.is_file()] if source else []
+    return [name for name in names if (folder / name).exists() and any(map((folder / name).samefile, given))]

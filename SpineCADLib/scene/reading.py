@@ -18,6 +18,7 @@ from SpineCADLib.localize.spines import locate, relocate
 from SpineCADLib.pipeline import judge
 from SpineCADLib.report.result import from_json, to_json
 from SpineCADLib.scene import evidence, format_1, level_names, nodes, points, renaming, segmentations, views, volumes
+from SpineCADLib.scene.dicom_sources import sources_of
 from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.record import Record
 from SpineCADLib.scene.tables import empty_tables, update_tables
@@ -88,11 +89,13 @@ class Reading:
         result = self.result
         return Analysis(**{each.name: getattr(result, each.name) for each in fields(Result)}, spines=self._located())
 
-    def export(self, folder: str | Path) -> None:
-        """Write the files that `spinecad analyze` writes."""
+    def export(self, folder: str | Path, *, dicom: bool = False) -> None:
+        """Write the files that `spinecad analyze` writes, and with `dicom` those of `--dicom`."""
         from SpineCADLib.report.outputs import write_outputs
 
-        write_outputs(self.analysis(), Path(folder), model_files=self.record.choices.models)
+        analysis, choices = self.analysis(), self.record.choices
+        sources = sources_of(analysis.spines.exam, choices) if dicom else None
+        write_outputs(analysis, Path(folder), model_files=choices.models, dicom=sources)
 
     def use_models(self, models: Sequence[str]) -> None:
         before = self.record.choices

@@ -32,6 +32,10 @@ class Header:
     def __init__(self, *datasets: pydicom.Dataset) -> None:
         self._datasets = datasets
 
+    @property
+    def file(self) -> pydicom.Dataset:
+        return self._datasets[-1]
+
     def values(self, *keywords: str) -> list[Any]:
         """Those of the first of these fields that has any."""
         for keyword in keywords:

@@ -1,9 +1,7 @@
 """A DICOM folder, zip file or single file to scans."""
 
-import logging
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +13,8 @@ from SpineCADLib.core.exam import Origin, Series
 from SpineCADLib.core.roles import AXIAL, Plane, Role, Weighting
 from SpineCADLib.io.dicom.frames import frames_or_loss, read_frames
 from SpineCADLib.io.dicom.pixels import read_voxels
+from SpineCADLib.io.dicom.quiet import quietly
+from SpineCADLib.io.dicom.references import References
 from SpineCADLib.io.dicom.sources import dicom_sources, file_source
 from SpineCADLib.io.dicom.stacks import Stack, sort_into_stacks
 from SpineCADLib.io.images.scans import THIN_SLICE_MM, series_from_array
@@ -26,9 +26,9 @@ _FEWEST_THIN_SLICES = 16
 
 def read_dicom(path: Path, request: Request) -> tuple[list[Series], list[Concern]]:
     """The series to analyse, and notes that state the choice."""
-    with _quietly(), ExitStack() as held:
+    with quietly(), ExitStack() as held:
         parsed = [frames_or_loss(source) for source in dicom_sources(path, held)]
-        stacks = sort_into_stacks([frame for frames, _ in parsed for frame in frames])
+        stacks = _without_segmentations(sort_into_stacks([frame for frames, _ in parsed for frame in frames]), path)
         if not stacks:
             cause = "its DICOM files are damaged, or aren't slices with a position" if parsed else "no DICOM file"
             raise InputError(f"{path} holds no scan: {cause}.")
@@ -43,20 +43,18 @@ def read_dicom(path: Path, request: Request) -> tuple[list[Series], list[Concern
 
 def said_of_first(paths: Sequence[Path]) -> Weighting:
     """What the headers say of the first of these files. The others are one from each series of its study."""
-    with _quietly():
+    with quietly():
         own, *others = (read_frames(file_source(path))[:1] if path.is_file() else [] for path in paths)
         study = [Acquisition(frames[0].header.text) for frames in (own, *others) if frames]
         return weightings(study)[0] if own else Weighting.UNSTATED
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """pydicom's complaints quote the values that they are about, which may be the patient's."""
-    logger = logging.getLogger("pydicom")
-    with warnings.catch_warnings(action="ignore"), ExitStack() as held:
-        held.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL)
-        yield
+def _without_segmentations(stacks: list[Stack], path: Path) -> list[Stack]:
+    """Their frames have places too, but they are outlines."""
+    images = [stack for stack in stacks if stack.header.text("Modality") != "SEG"]
+    if stacks and not images:
+        raise InputError(f"{path} is a segmentation, not a scan. Give it with --segmentation.")
+    return images
 
 
 class _Offered(Candidate):
@@ -111,4 +109,6 @@ def _series(stack: Stack, role: Role | None) -> Series:
         raise InputError(f"DICOM {stack} lacks {absent} slices across the spine. Export the whole series again.")
     uids = map(stack.header.text, ("StudyInstanceUID", "FrameOfReferenceUID"))
     instances = tuple(frame.header.text("SOPInstanceUID") for frame in stack.frames)
-    return replace(series, origin=Origin(stack.frames[0].patient, next(uids), next(uids), instances))
+    return replace(
+        series, origin=Origin(stack.frames[0].patient, next(uids), next(uids), instances, References.of(stack))
+    )

@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.concerns import Concern, note
 from SpineCADLib.core.errors import InputError
+from SpineCADLib.core.exam import Origin
 from SpineCADLib.core.geometry import Grid, to_sagittal
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.io import files
+from SpineCADLib.io.dicom.sources import is_dicom
 from SpineCADLib.io.images.scans import grid_with_pixel_size, read_volume
 from SpineCADLib.io.images.volume import Volume, lies_flat
 from SpineCADLib.io.masks.seg_nrrd import OFFSET_FIELD, segments_in
@@ -30,14 +32,22 @@ _SPINEPS_FILE = re.compile(r"seg-(vert|spine|subreg)(?![a-z-])")
 def segmentation_files(path: Path) -> list[Path]:
     """The files that make up a segmentation: one, SPINEPS' two with seg-vert first, or a folder's masks."""
     if path.is_dir():
-        images = [file for file in sorted(path.iterdir()) if files.has_ending(file, files.IMAGES)]
-        images = [file for file in images if not files.is_hidden(file.name)]
-        return [file for file in images if structure_of_file(file)] or _only_map(images)
+        inside = [file for file in sorted(path.iterdir()) if not files.is_hidden(file.name)]
+        images = [file for file in inside if files.has_ending(file, files.IMAGES)]
+        return [file for file in images if structure_of_file(file)] or _only_map(images or _dicom_files(inside))
     kinds = [path.with_name(_SPINEPS_FILE.sub(f"seg-{kind}", path.name)) for kind in ("vert", "spine", "subreg")]
     if path in kinds and kinds[0] != kinds[1] and kinds[0].exists():
         parts = [path] if path != kinds[0] else [file for file in kinds[1:] if file.exists()]
         return [kinds[0], *parts[:1]]
     return [path]
+
+
+def _is_dicom_file(path: Path) -> bool:
+    return path.is_file() and not files.has_ending(path, (*files.IMAGES, ".zip")) and is_dicom(path)
+
+
+def _dicom_files(paths: list[Path]) -> list[Path]:
+    return [path for path in paths if path.name == "seg.dcm"] or list(filter(_is_dicom_file, paths))
 
 
 def _only_map(images: list[Path]) -> list[Path]:
@@ -46,12 +56,20 @@ def _only_map(images: list[Path]) -> list[Path]:
 
 
 def read_segmentation(
-    path: Path, scans: Sequence[Grid] = (), scheme: str | None = None, pixel_size: float | None = None
+    path: Path,
+    scans: Sequence[Grid] = (),
+    scheme: str | None = None,
+    pixel_size: float | None = None,
+    origins: Sequence[Origin] = (),
 ) -> tuple[Outlines, list[Concern]]:
     """The outlines on their own sagittal grid, and notes. A mask that has no place of its own takes one of `scans`."""
     paths = segmentation_files(path)
     if not paths:
         raise InputError(f"{path} holds no masks that are named after what they show, like vertebrae_L4.nii.gz.")
+    if _is_dicom_file(paths[0]):
+        from SpineCADLib.io.masks.dicom_seg import read_dicom_seg
+
+        return read_dicom_seg(paths[0], scans, origins, scheme)
     if len(paths) == 2 and _SPINEPS_FILE.search(paths[0].name):
         levels, notes = _read_file(paths[0], scans, scheme or schemes.SPINEPS.tool, pixel_size)
         parts, _ = _read_file(paths[1], scans, schemes.SPINEPS.tool, pixel_size)
