@@ -1,6 +1,7 @@
 """`spinecad analyze`: one study."""
 
 import argparse
+import sys
 
 from SpineCADLib.cli.options import Commands, add_dicom_option, add_model_option, add_reading_options, user_path
 from SpineCADLib.core.roles import ROLES
@@ -43,4 +44,6 @@ def _run(arguments: argparse.Namespace) -> int:
     names += [role.name for role in ROLES]
     findings = analyze(arguments.path, models=arguments.model, **{name: getattr(arguments, name) for name in names})
     print_findings(findings, arguments.out)
-    return 0
+    if findings.failure:
+        print(f"spinecad: failed: {findings.failure}", file=sys.stderr)
+    return 1 if findings.failure else 0

@@ -117,6 +117,8 @@ def _update_case(
     if dicom:
         require_dicom(inputs.exam)
     findings = analyze_inputs(inputs, models)
+    if findings.failure:
+        raise InputError(findings.failure)
     sources = sources_of(findings.spines.exam) if dicom else {}
     try:
         if is_current:

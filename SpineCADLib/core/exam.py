@@ -35,6 +35,8 @@ class Series:
     origin: Origin | None = field(default=None, repr=False)
     key: str = field(default="", repr=False)
     """Which of its study's series it is, if SpineCAD picked it. It is never shown."""
+    false_colour: bool = False
+    """It was a picture in a colour map, so its brightness is not the signal."""
 
     @classmethod
     def from_array(

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.core.concerns import Concern, Effect
+from SpineCADLib.core.concerns import Concern, Effect, joined
 from SpineCADLib.core.geometry import Points
 from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.core.spine import Spines
@@ -109,6 +109,15 @@ class Result:
     def warnings(self) -> list[Concern]:
         """The concerns that make an answer doubtful or prevent it."""
         return [concern for concern in self.concerns if concern.effect is not Effect.NOTE]
+
+    @property
+    def failure(self) -> str | None:
+        """Why no level at all could be assessed, if none could."""
+        if any(row.status == "ok" for row in self.rows):
+            return None
+        reasons = sorted(self.concerns, key=lambda concern: concern.code == "not_in_view")
+        first = [concern for concern in reasons if concern.effect is Effect.BLOCK][:2]
+        return f"No level could be assessed. {joined(first)}"
 
     def concerns_at(self, level: str) -> list[Concern]:
         """Those of this level alone, and not those that it shares with the whole study."""

@@ -62,8 +62,10 @@ def input_files(case: Case) -> list[Path]:
             else:
                 found += folders.study_files(path) if path.is_dir() else [path]
                 found += filter(Path.is_file, [sidecar_of(path)])
-    detached = [path for path in found if files.has_ending(path, files.DETACHED) and path.is_file()]
-    return list(dict.fromkeys([*found, *(data for header in detached for data in files.data_files(header))]))
+    detached = [
+        path for path in map(files.header_of, found) if files.has_ending(path, files.DETACHED) and path.is_file()
+    ]
+    return list(dict.fromkeys([*found, *detached, *(data for header in detached for data in files.data_files(header))]))
 
 
 def may_be_dicom(case: Case) -> bool:

@@ -23,9 +23,8 @@ DICOM_OUTPUT = re.compile(r"dicom/(seg|sr|key-\d+)\.dcm")
 MEGABYTE = 2**20
 MAX_FOLDER_FILES = 50_000
 
-_ENDING = re.compile(
-    "(?:{})$".format("|".join(map(re.escape, (".seg.nrrd", *IMAGES, *MARKUPS, ".json", ".zip", ".dcm", ".ima")))), re.I
-)
+_ENDINGS = (".seg.nrrd", *IMAGES, *MARKUPS, ".img", ".json", ".zip", ".dcm", ".ima")
+_ENDING = re.compile(f"(?:{'|'.join(map(re.escape, _ENDINGS))})$", re.I)
 
 
 def has_ending(path: Path, endings: str | tuple[str, ...]) -> bool:
@@ -81,6 +80,12 @@ def start_of(path: Path) -> bytes:
     """Enough of a file to hold a text header."""
     with path.open("rb") as file:
         return file.read(MEGABYTE)
+
+
+def header_of(path: Path) -> Path:
+    """The `.hdr` beside an `.img`, which is read in its place. Any other file stands for itself."""
+    header = path.with_name(path.stem + (".HDR" if path.suffix.isupper() else ".hdr"))
+    return header if path.suffix.lower() == ".img" and header.is_file() else path
 
 
 def data_files(header: Path) -> list[Path]:

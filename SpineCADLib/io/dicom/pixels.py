@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
-from pydicom.uid import ImplicitVRLittleEndian, RLELossless, SecondaryCaptureImageStorage
+from pydicom.encaps import encapsulate, generate_frames
+from pydicom.uid import (
+    UID,
+    ImplicitVRLittleEndian,
+    JPEG2000TransferSyntaxes,
+    JPEGLSTransferSyntaxes,
+    JPEGTransferSyntaxes,
+    SecondaryCaptureImageStorage,
+    UncompressedTransferSyntaxes,
+)
 
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Grid
@@ -19,9 +28,10 @@ from SpineCADLib.io.images.volume import MAX_BYTES, check_size
 from SpineCADLib.io.native import captured_stderr
 
 _PIXEL_FIELDS = (
-    *("SamplesPerPixel", "PlanarConfiguration", "NumberOfFrames", "Rows", "Columns", "BitsAllocated"),
-    *("BitsStored", "HighBit", "PixelRepresentation", "PhotometricInterpretation", "PixelData"),
+    *("SamplesPerPixel", "PlanarConfiguration", "Rows", "Columns", "BitsAllocated"),
+    *("BitsStored", "HighBit", "PixelRepresentation", "PhotometricInterpretation"),
 )
+_JPEG_SYNTAXES = (*JPEGTransferSyntaxes, *JPEGLSTransferSyntaxes, *JPEG2000TransferSyntaxes)
 
 
 def read_voxels(stack: Stack, grid: Grid, slots: list[int]) -> NDArray[Any]:
@@ -60,31 +70,44 @@ def _decode(name: str, source: Source, shape: tuple[int, int], last_frame: int) 
     """(frame, row, column) of one file, as stored."""
     if source.size > MAX_BYTES:
         raise InputError(f"{name} is too large: the limit is {MAX_BYTES // 2**30} GB.")
+    syntax = ImplicitVRLittleEndian
     try:
         with source.open() as stream:
             dataset = pydicom.dcmread(stream, force=True)
-        check_size(name, (int(dataset.get("NumberOfFrames") or 1), *shape), 4)
-        syntax = dataset.file_meta.setdefault("TransferSyntaxUID", ImplicitVRLittleEndian).value
-        if syntax.is_compressed and syntax != RLELossless:
-            pixels = _decode_with_gdcm(dataset)
+        if "PixelData" not in dataset:  # pydicom drops compressed pixels that end early
+            raise files.damaged(name, "its pixels are missing")
+        count = int(dataset.get("NumberOfFrames") or 1)
+        check_size(name, (count, *shape), 4)
+        syntax = dataset.file_meta.setdefault("TransferSyntaxUID", syntax).value
+        if syntax in _JPEG_SYNTAXES:
+            frames = generate_frames(dataset.PixelData, number_of_frames=count)
+            pixels = np.stack([_decode_with_gdcm(dataset, frame) for frame in frames])
         else:
             pixels = pydicom.pixels.pixel_array(dataset)
         return pixels.reshape(-1, *shape, dataset.get("SamplesPerPixel", 1))[range(last_frame + 1), ..., 0]
     except (InputError, MemoryError):
         raise
     except Exception as error:  # pydicom and its decoders raise many kinds
-        raise files.damaged(name, "its pixels can't be decoded") from error
+        if syntax in UncompressedTransferSyntaxes or not (isinstance(syntax, UID) and syntax.is_valid):
+            raise files.damaged(name, "its pixels can't be decoded") from error
+        # A decoder's failure doesn't tell a damaged file from a valid one that is beyond it.
+        raise InputError(
+            f"{name} has pixels that can't be decoded. Its transfer syntax is {syntax.name}. "
+            "Export the study again, uncompressed."
+        ) from error
 
 
-def _decode_with_gdcm(dataset: pydicom.Dataset) -> NDArray[Any]:
+def _decode_with_gdcm(dataset: pydicom.Dataset, frame: bytes) -> NDArray[Any]:
     """SimpleITK has every JPEG decoder, but reads only from disk and applies rules of its own to the values.
 
-    So it gets a copy that has the pixels and nothing else, which also keeps the patient's identity off the disk.
+    So it gets a copy that has one frame and nothing else, which also keeps the patient's identity off the disk.
+    The frame is in one fragment, since GDCM fails on some that are in several.
     """
     import SimpleITK as sitk
 
     bare = pydicom.Dataset({dataset[field].tag: dataset[field] for field in _PIXEL_FIELDS if field in dataset})
     bare.SOPClassUID, bare.SOPInstanceUID = SecondaryCaptureImageStorage, "1.2.3"
+    bare.add_new("PixelData", "OB", encapsulate([frame]))
     if bare.PhotometricInterpretation == "MONOCHROME1":
         bare.PhotometricInterpretation = "MONOCHROME2"
     bare.file_meta = pydicom.FileMetaDataset()

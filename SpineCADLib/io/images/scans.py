@@ -1,5 +1,6 @@
 """Image files and arrays to scans, with the checks that the header and the values allow."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,14 @@ _MIN_PIXELS = 16
 _VIEW_MM = (20, 2500)
 _SAMPLES = 100_000
 _MOST_MASK_VALUES = 32
+_STRONG_CHROMA, _COLOURED_SHARE = 0.2, 0.25
+_WIDEST_GAP = 4096
+"""Between two measured values: the whole range of a 12-bit scanner."""
 
 
 def read_volume(path: Path) -> Volume:
     """Read any image file but DICOM. Each format's library is imported only when it is needed."""
-    files.require_file(path)
+    files.require_file(path := files.header_of(path))
     if files.has_ending(path, files.NIFTI):
         from SpineCADLib.io.images.nifti import read_nifti
 
@@ -39,6 +43,8 @@ def read_volume(path: Path) -> Volume:
         from SpineCADLib.io.images.pictures import read_picture
 
         return read_picture(path)
+    if files.has_ending(path, ".img"):
+        raise InputError(f"{path} holds only voxels. Put the .hdr file of the same name beside it.")
     if files.has_ending(path, (".csv", ".xlsx")):
         raise InputError(f"{path} is a table, not an image. For a cohort, use `spinecad batch`.")
     raise InputError(f"{path} is not in a format that SpineCAD reads. Give DICOM, NRRD, NIfTI, MetaImage, TIFF or PNG.")
@@ -64,14 +70,23 @@ def series_from_volume(
 ) -> Series:
     if volume.is_picture and role and role.plane is Plane.AXIAL:
         raise InputError(f"{name} has no place in the patient, which an axial series needs. Give DICOM, NRRD or NIfTI.")
-    voxels = volume.channels[0]
+    voxels, in_colour = volume.channels[0], False
     if len(volume.channels) > 1:
         colours = volume.channels[:3]
         if not (colours == voxels).all():
             if len(colours) < 3 or not volume.is_picture:
                 raise InputError(f"{name} holds {len(volume.channels)} volumes or colours. Save the one to analyse.")
-            voxels = colours.mean(axis=0, dtype=np.float32)
-    return series_from_array(voxels, grid_with_pixel_size(volume, pixel_size), name, role)
+            voxels, in_colour = colours.mean(axis=0, dtype=np.float32), _is_false_colour(colours)
+    series = series_from_array(voxels, grid_with_pixel_size(volume, pixel_size), name, role)
+    return replace(series, false_colour=in_colour)
+
+
+def _is_false_colour(colours: NDArray[Any]) -> bool:
+    """Whether much of the picture is strongly coloured. A tint, or a few coloured marks, leave the signal readable."""
+    red_green_blue = np.array([_sample(channel) for channel in colours], float)
+    brightest = red_green_blue.max(axis=0)
+    chroma = np.ptp(red_green_blue, axis=0)[brightest > 0.1 * brightest.max()]
+    return bool(chroma.size and np.mean(chroma > _STRONG_CHROMA * brightest.max()) > _COLOURED_SHARE)
 
 
 def series_from_array(voxels: NDArray[Any], grid: Grid, name: object, role: Role | None = None) -> Series:
@@ -80,6 +95,7 @@ def series_from_array(voxels: NDArray[Any], grid: Grid, name: object, role: Role
     checked_grid(name, grid.shape, grid.affine)
     if voxels.dtype.kind == "f" and not (finite := np.isfinite(voxels)).all():
         voxels = np.where(finite, voxels, voxels[finite].min() if finite.any() else 0)
+    voxels = _without_fill(voxels)
     scan = Series.from_array(voxels, grid, role.weighting, role.plane) if role else Series.from_array(voxels, grid)
     plane = unsuitable_plane(scan.grid)
     if plane and scan.plane is Plane.AXIAL:
@@ -95,6 +111,18 @@ def series_from_array(voxels: NDArray[Any], grid: Grid, name: object, role: Role
     if _is_hounsfield(scan.voxels):
         raise InputError(f"{name} is a CT scan: its values are Hounsfield units. SpineCAD reads MRI only.")
     return scan
+
+
+def _without_fill(voxels: NDArray[Any]) -> NDArray[Any]:
+    """A value such as -32767, far below all others, marks voxels that were not measured. They become background."""
+    if (fill := voxels.min()) >= 0:
+        return voxels
+    measured, top = voxels != fill, voxels.max()
+    darkest = voxels.min(where=measured, initial=top)
+    # Among values that go below zero, a smaller gap may be that between a CT's air and its fat.
+    if float(darkest) - float(fill) <= min(float(top) - float(darkest) if darkest >= 0 else np.inf, _WIDEST_GAP):
+        return voxels
+    return np.where(measured, voxels, min(darkest, 0))
 
 
 def unsuitable_plane(sagittal: Grid) -> str | None:

@@ -10,6 +10,7 @@ from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.roles import ROLES
 from SpineCADLib.io import files, folders
 from SpineCADLib.io.dicom.sources import is_dicom
+from SpineCADLib.io.layouts import bids_cases, paired_cases
 from SpineCADLib.io.options import default_name, parse_pixel_size, split_series
 from SpineCADLib.io.tables.rows import Row, read_table
 
@@ -40,7 +41,7 @@ def read_cohort(path: Path | str) -> list[Case]:
         path /= "cases.csv"
     if path.is_file() and files.has_ending(path, (*files.IMAGES, ".zip", ".dcm")):
         raise InputError(f"{path} is neither a table nor a folder of cases. For one study, use `spinecad analyze`.")
-    cases = _from_folder(path) if path.is_dir() else _from_table(path)
+    cases = bids_cases(path) or paired_cases(path) or _from_folder(path) if path.is_dir() else _from_table(path)
     if not cases:
         raise InputError(f"{path} holds no cases.")
     return cases
