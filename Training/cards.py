@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +34,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in (header, ["---"] * len(header), *rows))
 
 
-def write_table(card: str, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_table(card: str | Path, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Replace the table that follows the line `<!-- name -->` in a card."""
     table = markdown_table(header, rows) + "\n"
     path = MODELS / card

@@ -58,7 +58,12 @@ class Spine:
 
     def slice_of(self, level: str) -> int:
         """The midline slice of a body or disc: the one that its landmarks lie on."""
-        return slice_index(self.landmarks[level if anatomy.is_body(level) else roi_list(level)], self.grid)
+        return self._slices[level if anatomy.is_body(level) else roi_list(level)]
+
+    @cached_property
+    def _slices(self) -> dict[str, int]:
+        lists = (*self.bodies, *map(roi_list, self.discs))
+        return {name: slice_index(self.landmarks[name], self.grid) for name in lists}
 
     def points(self, list_name: str) -> Points:
         """(n, 2): a list of landmarks within its slice, in mm."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from SpineCADLib.core.concerns import Effect
 from SpineCADLib.core.result import Table
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.findings.declaration import Context, Finding, Measure, Observation, Unit
@@ -14,11 +15,12 @@ _FEWEST_BODIES = 2
 def _observe(context: Context, _: str) -> Observation | None:
     t1 = context.spines.on(Weighting.T1)
     assert t1 is not None
-    sound = [body for body in _BODIES if context.values[body].get("vcf_class") == "normal"]
+    in_doubt = {each.level for each in t1.concerns if each.effect is Effect.DOUBT and not each.finding}
+    sound = [body for body in _BODIES if context.values[body].get("vcf_class") == "normal" and body not in in_doubt]
     bodies = [
         sample for body in sound if body in t1.bodies and body not in t1.blocked and (sample := body_signal(t1, body))
     ]
-    fluid, zero = fluid_signal(t1, "L3") if "L3" in t1.bodies else None, zero_level(t1)
+    fluid, zero = fluid_signal(t1, "L3") if "L3" in t1.bodies and "L3" not in t1.blocked else None, zero_level(t1)
     if len(bodies) < _FEWEST_BODIES or fluid is None or fluid.median <= zero:
         return None
     marrow = float(np.median([sample.median for sample in bodies]))

@@ -7,6 +7,7 @@ from SpineCADLib.core import anatomy
 from SpineCADLib.core.concerns import Concern, Effect, block, joined
 from SpineCADLib.core.errors import NotAssessableError
 from SpineCADLib.core.result import LEVEL_TABLES, Marker, Row, Table
+from SpineCADLib.core.roles import role_named
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Context, Finding, Observation
@@ -19,6 +20,7 @@ def observe_all(context: Context) -> tuple[list[Row], list[Marker], list[Concern
     every_level = [level for table in Table for level in levels[table]]
     context.values = {level: {} for level in every_level}
     concerns = [each for each in (*spine.concerns, *context.spines.concerns) if each.level in every_level]
+    concerns += _of_other_series(context, every_level)
     concerns += _absent(spine, every_level)
     markers = []
     for finding in catalogue.FINDINGS:
@@ -46,6 +48,14 @@ def _levels(spine: Spine, table: Table) -> list[str]:
     return anatomy.head_to_foot({*expected, *listed})
 
 
+def _of_other_series(context: Context, levels: list[str]) -> Iterator[Concern]:
+    """Where a second series is spoilt, if a finding would have read it there."""
+    for concern in (each for spine in context.spines.others for each in spine.concerns if each.series):
+        readers = catalogue.findings_of(Table.of(concern.level)) if concern.level in levels else []
+        if any(_applies(concern, finding, concern.level) for finding in readers):
+            yield concern
+
+
 def _absent(spine: Spine, levels: list[str]) -> Iterator[Concern]:
     for level in filter(None, levels):
         if level in (*spine.bodies, *spine.discs, *spine.blocked):
@@ -65,7 +75,8 @@ def _observe(context: Context, finding: Finding, level: str) -> Observation:
 
 
 def _applies(concern: Concern, finding: Finding, level: str) -> bool:
-    return concern.level in ("", level) and concern.finding in ("", finding.name)
+    reads_series = not concern.series or role_named(concern.series).weighting in finding.needs
+    return concern.level in ("", level) and concern.finding in ("", finding.name) and reads_series
 
 
 def _row(level: str, values: dict[str, object], concerns: list[Concern]) -> Row:

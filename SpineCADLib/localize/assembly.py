@@ -13,6 +13,9 @@ from SpineCADLib.core.spine import Spine
 from SpineCADLib.localize.derivation import derive_landmarks
 from SpineCADLib.localize.doubts import find_doubts
 from SpineCADLib.localize.faults import find_faults, refuse_if_mirrored
+from SpineCADLib.localize.fitness import fitness_concerns
+from SpineCADLib.localize.fitness.coverage import NO_CANAL_AT_ALL
+from SpineCADLib.localize.lasting import tied
 from SpineCADLib.localize.polygons import with_polygons
 
 
@@ -22,7 +25,10 @@ def assemble(series: Series | None, outlined: Outlined, own: Landmarks) -> Spine
     spine = Spine(series, with_polygons(outlined.outlines, landmarks, own), landmarks)
     refuse_if_mirrored(spine)
     found = (*_unplaced(own, landmarks), *find_faults(spine), *find_doubts(spine))
-    return replace(spine, concerns=(*outlined.concerns, *found))
+    if outlined.by_network and not own and anatomy.CANAL not in spine.outlines:
+        found += tied([NO_CANAL_AT_ALL], spine.outlines)
+    spine = replace(spine, concerns=(*outlined.concerns, *found))
+    return replace(spine, concerns=(*spine.concerns, *fitness_concerns(spine)))
 
 
 def _where_seen(outlines: Outlines, series: Series | None) -> Outlines:

@@ -3,32 +3,21 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-import numpy as np
-from scipy import ndimage
-
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.concerns import Concern, doubt
-from SpineCADLib.core.geometry import Points, unit
-from SpineCADLib.core.landmarks import BACK_WALL
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.localize.chain import WIDEST_DISC_MM
 from SpineCADLib.measure.morphometry import disc_height, lordosis
-from SpineCADLib.measure.roi import DiscFrame
 
 # Set by hand, wide enough to pass sound outlines of real spines.
 _REVERSED_CURVE_DEGREES = -15
 _FEWEST_BODIES_OF_A_CURVE = 4
-_CANAL_BEHIND_MM = np.arange(2, 24)[:, None]
 
 
 def find_doubts(spine: Spine) -> Iterator[Concern]:
     yield from _doubts_of_gaps(spine)
     if _has_reversed_curve(spine):
         yield doubt("reversed_curve", "the lumbar curve is reversed: check the orientation and the level names")
-    for level in (*spine.bodies, *spine.discs) if anatomy.CANAL in spine.outlines else ():
-        if level != anatomy.SACRUM and not _has_canal_behind(spine, level):
-            sentence = "no canal is seen behind it: the slice is off the midline, or the canal is blocked"
-            yield doubt("no_canal", sentence, level)
 
 
 def _doubts_of_gaps(spine: Spine) -> Iterator[Concern]:
@@ -51,15 +40,3 @@ def _doubts_of_gaps(spine: Spine) -> Iterator[Concern]:
 def _has_reversed_curve(spine: Spine) -> bool:
     lumbar = [spine.points(body) for body in spine.bodies if body[0] in "LS"]
     return len(lumbar) >= _FEWEST_BODIES_OF_A_CURVE and lordosis(lumbar[0], lumbar[-1]).value < _REVERSED_CURVE_DEGREES
-
-
-def _has_canal_behind(spine: Spine, level: str) -> bool:
-    if anatomy.is_disc(level):
-        frame = DiscFrame.of(spine, level)
-        start, back = frame.origin, frame.back
-    else:
-        start = spine.points(level)[BACK_WALL].mean(axis=0)
-        back = unit(start - spine.points(level).mean(axis=0))
-    behind: Points = (start + _CANAL_BEHIND_MM * back) / spine.grid.spacing[1:]
-    labels = ndimage.map_coordinates(spine.outlines.labels[spine.slice_of(level)], behind.T, order=0)
-    return spine.outlines.names.index(anatomy.CANAL) + 1 in labels

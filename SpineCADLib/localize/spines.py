@@ -16,6 +16,7 @@ from SpineCADLib.localize.alignment import BODIES_COMPARED, lines_up
 from SpineCADLib.localize.assembly import assemble
 from SpineCADLib.localize.automatic import NoSpineError, outline_series
 from SpineCADLib.localize.correspondence import level_shift
+from SpineCADLib.localize.fitness import with_spoilt_levels_blocked
 from SpineCADLib.localize.identity import is_same_spine
 from SpineCADLib.localize.lasting import still_holding
 from SpineCADLib.localize.renaming import shift_levels
@@ -112,7 +113,7 @@ def _others(exam: Exam, primary: Spine, apart: Mapping[Series, Spine | None]) ->
             others.append(_named_like(primary, counted))
         elif series not in apart and series is not primary.series:
             others.append(replace(primary, series=series, outlines=primary.outlines.on(series.grid)))
-    return tuple(others)
+    return tuple(map(with_spoilt_levels_blocked, others))
 
 
 def _named_like(primary: Spine, other: Spine) -> Spine:
