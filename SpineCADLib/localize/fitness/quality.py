@@ -29,7 +29,8 @@ _LATTICE = np.mgrid[-8:9:2, -49:16:2].reshape(2, -1).T
 _CANAL_MM = 25
 _SMALLEST_VIEW_MM = 90
 """A smaller crop has too few pixels for a spectrum."""
-_SHORT = 0.85
+_SHORT = 0.78
+"""A whole top body is often 0.85 of those below it. A cut that could pass for a fracture leaves less than this."""
 _FADED = 0.33
 
 
