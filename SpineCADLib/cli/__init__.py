@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from SpineCADLib import __version__
-from SpineCADLib.cli import analyze, batch, demo, studies
+from SpineCADLib.cli import analyze, batch, demo, site, studies
 from SpineCADLib.core.errors import InputError
 
 BAD_INPUT = 2
@@ -43,6 +43,6 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"spinecad {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, analyze, batch, studies):
+    for module in (demo, analyze, batch, site, studies):
         module.add_commands(subparsers)
     return parser

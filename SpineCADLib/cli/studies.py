@@ -16,7 +16,9 @@ def add_commands(subparsers: Commands) -> None:
     features.add_argument("--labels", type=user_path, metavar="FILE", help=f"{_LABELS}; adds a class column")
     features.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder for the tables")
 
-    evaluate = _add_command(subparsers, "evaluate", "repeat a published study on a labelled cohort")
+    evaluate = _add_command(
+        subparsers, "evaluate", "test the papers' classifiers on a cohort; for the default, see score"
+    )
     evaluate.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder for the results")
     _add_study_options(evaluate, "all", "all that the labels allow")
 

@@ -47,6 +47,14 @@ class Grade:
 
 
 @dataclass(frozen=True)
+class Event:
+    """That a graded column has one of some grades, the mildest first."""
+
+    column: str
+    grades: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
 class Measure:
     """One column."""
 
@@ -56,6 +64,8 @@ class Measure:
     code: Code | None = field(default=None, kw_only=True)
     grades: Mapping[Any, Grade] = field(default_factory=dict)
     """Every value that it can have, mildest first, if it is not a quantity."""
+    chance_of: Event | None = None
+    """What a probability is the probability of. With it, a site's labels can score and calibrate it."""
     colour: str = ""
     """Of its lines or regions on the image."""
     is_labelled: bool = False

@@ -8,7 +8,7 @@ from SpineCADLib.core.concerns import block
 from SpineCADLib.core.errors import NotAssessableError
 from SpineCADLib.core.result import Row, Table
 from SpineCADLib.core.spine import Spine
-from SpineCADLib.findings.declaration import BASIS, Context, Finding, Grade, Measure, Observation, Severity, Unit
+from SpineCADLib.findings.declaration import BASIS, Context, Event, Finding, Grade, Measure, Observation, Severity, Unit
 from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.findings.disc_slices import DiscSlice, examined_slices
 from SpineCADLib.localize.corners import edge_points
@@ -129,8 +129,15 @@ FINDING = Finding(
     Table.DISCS,
     (
         Measure("finding", "Finding", grades=_CLASSES, in_report=True, brief_heading="Herniation", refine=_graded),
-        Measure("p_herniation", "P(herniation)", Unit.PROBABILITY, in_report=True, brief_heading="P"),
-        Measure("p_bulge", "P(bulge or worse)", Unit.PROBABILITY),
+        Measure(
+            "p_herniation",
+            "P(herniation)",
+            Unit.PROBABILITY,
+            chance_of=Event("finding", ("herniation",)),
+            in_report=True,
+            brief_heading="P",
+        ),
+        Measure("p_bulge", "P(bulge or worse)", Unit.PROBABILITY, chance_of=Event("finding", ("bulge", "herniation"))),
         Measure(
             "displacement_mm",
             "Displacement",

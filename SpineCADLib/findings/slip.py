@@ -7,7 +7,7 @@ import numpy as np
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.landmarks import TOP_BACK, TOP_FRONT
 from SpineCADLib.core.result import Row, Table
-from SpineCADLib.findings.declaration import Context, Finding, Grade, Measure, Observation, Severity, Unit
+from SpineCADLib.findings.declaration import Context, Event, Finding, Grade, Measure, Observation, Severity, Unit
 from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.measure.morphometry import slip
 
@@ -58,7 +58,7 @@ FINDING = Finding(
     (
         Measure("slip_mm", "Slip", Unit.MM, colour="#ffffff", in_report=True),
         Measure("meyerding", "Meyerding", grades=_MEYERDING, refine=_graded),
-        Measure("p_slip", "P(slip)", Unit.PROBABILITY),
+        Measure("p_slip", "P(slip)", Unit.PROBABILITY, chance_of=Event("meyerding", tuple(_MEYERDING)[1:])),
     ),
     _observe,
     graded_by="meyerding",

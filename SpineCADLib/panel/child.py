@@ -19,6 +19,7 @@ NEEDS = {
     "demo": ("onnxruntime", "jinja2"),
     "analyze": ("jinja2",),
     "batch": ("jinja2", "tqdm"),
+    "score": ("jinja2",),
     "features": ("scikit-learn", "tqdm"),
     "evaluate": ("scikit-learn", "jinja2", "tqdm"),
     "train": ("scikit-learn", "jinja2", "tqdm"),

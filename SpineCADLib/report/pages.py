@@ -1,8 +1,10 @@
 """HTML pages from the templates. Every value is escaped."""
 
+import os
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from SpineCADLib import __version__
 
@@ -33,3 +35,11 @@ def write_page(path: Path, template_name: str, **values: object) -> None:
     page = _environment().get_template(template_name).stream(values, version=__version__)
     with path.open("wb") as file:
         page.dump(file, "utf-8", "backslashreplace")
+
+
+def link(target: Path, folder: Path) -> str:
+    """The address of a file for a page in `folder`: relative, so that it tells nothing of the folders above both."""
+    target, folder = target.resolve(), folder.resolve()
+    if target.drive != folder.drive:
+        return target.as_uri()
+    return quote(os.fsencode(Path(os.path.relpath(target, folder)).as_posix()))

@@ -15,16 +15,24 @@ from SpineCADLib.io.tables.labels import Labels, read_labels
 from SpineCADLib.learning.choices import CLASSIFIERS, PUBLISHED_BEST, TASKS
 from SpineCADLib.learning.fitting import Method
 from SpineCADLib.learning.folds import KOH_PATIENTS, KOH_REPEATS, KOH_TEST, KOH_TRAINING, OUTER_FOLDS
+from SpineCADLib.learning.metrics import ALL_LEVELS
 from SpineCADLib.report.folders import check_replaceable, replacing
 from SpineCADLib.studies import feature_files
-from SpineCADLib.studies.evaluation import ALL_LEVELS, TaskResults, evaluate, usable_tasks
+from SpineCADLib.studies.evaluation import TaskResults, evaluate, usable_tasks
 from SpineCADLib.studies.extraction import Extraction, Row, commonest_reason, default_cache, extract
 from SpineCADLib.studies.labelling import Labelled, TooFewError, join_labels
+from SpineCADLib.studies.ratings import listed
 from SpineCADLib.studies.recipes import candidate_recipes, describe_recipe
-from SpineCADLib.studies.study_report import METRICS_FILE, REPORT_FILE, TITLES, display_name, write_study
+from SpineCADLib.studies.study_report import (
+    METRICS_FILE,
+    NOT_THE_DEFAULT,
+    REPORT_FILE,
+    TITLES,
+    display_name,
+    write_study,
+)
 from SpineCADLib.studies.training import save_model, train_model
 
-_EXAMPLES = 10
 _CHANCE_AUROC = 0.5
 
 
@@ -91,7 +99,7 @@ def run_evaluation(target: str, cases: Sequence[Case], labels_file: Path, out: P
     with replacing(out) as staging:
         write_study(staging, results, facts, notes + task_notes, extraction.failures)
     lines = _fact_lines(facts) + _figure_lines(results)
-    return Summary([*lines, f"Report: {out / REPORT_FILE}"], notes + task_notes, extraction.failures)
+    return Summary([*lines, NOT_THE_DEFAULT, f"Report: {out / REPORT_FILE}"], notes + task_notes, extraction.failures)
 
 
 def run_training(target: str, cases: Sequence[Case], labels_file: Path, out: Path, options: Options) -> Summary:
@@ -143,7 +151,7 @@ def _labelled_cohort(
     if not names:
         raise InputError(" ".join([f"{labels_file} has no label for any case of the cohort.", *notes]))
     if unlabelled := [case.name for case in cases if case.name not in names]:
-        notes.append(f"Left out, as cases with no label: {_listed(unlabelled)}.")
+        notes.append(f"Left out, as cases with no label: {listed(unlabelled)}.")
     patients = {case.name: case.patient or labels.patients.get(case.name, case.name) for case in cases}
     measured = [case for case in cases if case.name in names]
     extraction = extract(measured, recipes, default_cache(), labels.classes, **options.workers)
@@ -154,7 +162,7 @@ def _labelled_cohort(
 
 def _labels(path: Path, target: str, cases: Sequence[Case]) -> tuple[Labels, list[str]]:
     labels = read_labels(path, target, [case.name for case in cases])
-    notes = [f"Labels that match no case of the cohort: {_listed(labels.unmatched)}."] if labels.unmatched else []
+    notes = [f"Labels that match no case of the cohort: {listed(labels.unmatched)}."] if labels.unmatched else []
     return labels, notes
 
 
@@ -169,10 +177,6 @@ def _labels_of_either_target(path: Path, cases: Sequence[Case]) -> tuple[dict[st
     if not labels:
         raise InputError(" ".join(dict.fromkeys(errors)))
     return labels, notes
-
-
-def _listed(names: Sequence[str]) -> str:
-    return f"{len(names)} ({', '.join(names[:_EXAMPLES])}{', ...' * (len(names) > _EXAMPLES)})"
 
 
 def _describe_extraction(extraction: Extraction) -> str:

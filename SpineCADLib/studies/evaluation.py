@@ -8,12 +8,10 @@ from SpineCADLib.cohort.progress import track
 from SpineCADLib.core import anatomy
 from SpineCADLib.learning.fitting import Method
 from SpineCADLib.learning.folds import outer_splits
-from SpineCADLib.learning.metrics import METRICS, Figure, summarise
+from SpineCADLib.learning.metrics import ALL_LEVELS, METRICS, Figure, summarise
 from SpineCADLib.learning.samples import Samples
 from SpineCADLib.learning.validation import LEVEL_ALONE, HeldOut, commonest_class, cross_validate, level_alone
 from SpineCADLib.studies.labelling import Labelled, TooFewError, trainable_levels
-
-ALL_LEVELS = "all"
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,15 +7,19 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import confusion_matrix, roc_curve
 
-from SpineCADLib.learning.metrics import RESAMPLES
+from SpineCADLib.learning.metrics import ALL_LEVELS, RESAMPLES
 from SpineCADLib.learning.validation import COMMONEST_CLASS, LEVEL_ALONE, HeldOut
 from SpineCADLib.report.pages import write_page
 from SpineCADLib.report.spreadsheet import write_csv
-from SpineCADLib.studies.evaluation import ALL_LEVELS, TaskResults
+from SpineCADLib.studies.evaluation import TaskResults
 from SpineCADLib.studies.feature_statistics import feature_statistics
 
 METRICS_FILE, REPORT_FILE = "metrics.csv", "report.html"
 
+NOT_THE_DEFAULT = (
+    "These are the figures of the papers' classifiers, trained on this cohort. They are not those of SpineCAD's "
+    "default findings: for those, run 'spinecad batch' and then 'spinecad score'."
+)
 TITLES = {
     "herniation": "Herniated or not",
     "fracture": "Fractured or normal",
@@ -62,6 +66,7 @@ def write_study(
         "study.html",
         is_herniation=tasks[0].samples.task == "herniation",
         sections=[_section(task) for task in tasks],
+        caution=NOT_THE_DEFAULT,
         facts=facts,
         notes=notes,
         failures=sorted(failures.items()),

@@ -1,0 +1,26 @@
+"""`spinecad score`: finished results against a site's own labels."""
+
+import argparse
+
+from SpineCADLib.cli.options import Commands, user_path
+
+
+def add_commands(subparsers: Commands) -> None:
+    score = _add_command(subparsers, "score", "measure how well a batch's findings agree with your labels")
+    score.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder for the figures")
+    score.set_defaults(run=_score)
+
+
+def _add_command(subparsers: Commands, name: str, purpose: str) -> argparse.ArgumentParser:
+    parser = subparsers.add_parser(name, help=purpose, description=f"{purpose.capitalize()}. No image is read.")
+    parser.add_argument("results", type=user_path, metavar="RESULTS", help="a folder that 'spinecad batch' wrote")
+    labels = "a table with case, level and any graded columns of the results, such as finding or fractured"
+    parser.add_argument("--labels", required=True, type=user_path, metavar="FILE", help=labels)
+    return parser
+
+
+def _score(arguments: argparse.Namespace) -> int:
+    from SpineCADLib.studies.scoring import run_scoring
+
+    print(*run_scoring(arguments.results, arguments.labels, arguments.out), sep="\n")
+    return 0
