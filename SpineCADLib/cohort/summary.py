@@ -12,15 +12,16 @@ from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Severity
 from SpineCADLib.report import tables
 from SpineCADLib.report.folders import replacing
-from SpineCADLib.report.outputs import DISCS, REPORT, RESULT, VERTEBRAE
+from SpineCADLib.report.outputs import DISCS, REPORT, RESULT, SUMMARY, VERTEBRAE
 from SpineCADLib.report.pages import write_page
 from SpineCADLib.report.result import read_result
 from SpineCADLib.report.spreadsheet import csv_writer
+from SpineCADLib.report.summary import summary_header, summary_row
 
 STATUS = "status.csv"
 INDEX = "index.html"
 THUMBNAIL = "thumbnail.jpg"
-NAMES = (DISCS, VERTEBRAE, STATUS, INDEX)
+NAMES = (DISCS, VERTEBRAE, SUMMARY, STATUS, INDEX)
 
 _EXPECTED = (*anatomy.LUMBAR_BODIES, *anatomy.LUMBAR_DISCS)
 
@@ -41,12 +42,12 @@ class _Card:
     def of(cls, result: Result, folder: str) -> "_Card":
         found: dict[tuple[Severity, str], list[str]] = defaultdict(list)
         groups = []
-        for row in result.rows:
+        for row in (*result.rows, result.study):
             for finding, grade in tables.positive_findings(row):
                 found[grade.severity, tables.grade_words(finding, grade)].append(row.level)
                 groups.append(f"finding:{finding.name}")
         lines = [
-            (str(severity), f"{words}: {', '.join(levels)}")
+            (str(severity), f"{words}: {', '.join(levels)}".removesuffix(": "))
             for (severity, words), levels in sorted(found.items(), reverse=True)
         ]
         doubtful = [row.level for row in result.rows if row.doubtful]
@@ -55,7 +56,8 @@ class _Card:
             lines += [(style, f"{title}: {', '.join(levels)}")] if levels else []
         doubts, abnormal = (
             len(doubtful + unassessed),
-            sum(tables.severity(row) is Severity.ABNORMAL for row in result.rows),
+            sum(tables.severity(row) is Severity.ABNORMAL for row in result.rows)
+            + len(tables.positive_findings(result.study)),
         )
         groups += ["doubtful"] * bool(doubts) + ["abnormal"] * bool(abnormal) or ["unremarkable"]
         groups += [f"concern:{concern.code}" for concern in result.warnings]
@@ -83,6 +85,7 @@ def write_summary(out: Path, folders: Mapping[str, str], failures: Mapping[str, 
         replacing(out) as staging,
         csv_writer(staging / DISCS, tables.file_header(Table.DISCS)) as discs,
         csv_writer(staging / VERTEBRAE, tables.file_header(Table.VERTEBRAE)) as vertebrae,
+        csv_writer(staging / SUMMARY, summary_header()) as summary,
         csv_writer(staging / STATUS, ("case", "status", "message", "folder")) as status,
     ):
         for case, folder in folders.items():
@@ -94,6 +97,7 @@ def write_summary(out: Path, folders: Mapping[str, str], failures: Mapping[str, 
             for add, rows in ((discs, result.discs), (vertebrae, result.vertebrae)):
                 for cells in tables.file_rows(case, rows):
                     add(cells)
+            summary(summary_row(result))
             cards.append(_Card.of(result, folder))
         cards.sort(key=lambda card: card.urgency, reverse=True)
         write_page(

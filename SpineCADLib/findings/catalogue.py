@@ -4,7 +4,17 @@ from dataclasses import replace
 from functools import cache
 
 from SpineCADLib.core.result import Table
-from SpineCADLib.findings import bone_quality, canal, degeneration, fracture, herniation, lordosis, marrow, slip
+from SpineCADLib.findings import (
+    bone_quality,
+    canal,
+    degeneration,
+    diffuse_marrow,
+    fracture,
+    herniation,
+    lordosis,
+    marrow,
+    slip,
+)
 from SpineCADLib.findings.declaration import YES_OR_NO, Finding, Grade, Measure
 
 FINDINGS = [
@@ -16,6 +26,7 @@ FINDINGS = [
     marrow.FINDING,
     lordosis.FINDING,
     bone_quality.FINDING,
+    diffuse_marrow.FINDING,
 ]
 """The first of each table is its headline: the one that `status` and `reader_verdict` speak of."""
 

@@ -72,6 +72,8 @@ class Measure:
     """Whether its number is printed beside its line."""
     in_report: bool = False
     """Whether the report's table has it. A level's close-up lists every measure."""
+    picks_slice: bool = False
+    """Whether a close-up shows the slice that it was measured on, in place of the midline."""
     brief_heading: str = ""
     """With one, the narrow tables of the panel and the terminal have it too."""
     refine: Callable[[Row, Grade], Grade] | None = None
@@ -140,6 +142,15 @@ class Context:
         return next((model for model in self.models if model.task in tasks), None)
 
 
+@dataclass(frozen=True)
+class Count:
+    """A column of `summary.csv` that counts levels."""
+
+    column: str
+    includes: Callable[[Row, Any], bool]
+    """Given a row and its final answer."""
+
+
 @dataclass(frozen=True, eq=False)
 class Finding:
     name: str
@@ -156,6 +167,7 @@ class Finding:
     """What the draft says of a row, given a grade that is not normal. By default, the title and the grade's words."""
     when_normal: str = ""
     """What the draft says of the normal `{levels}`, if anything."""
+    count: Count | None = None
     mark: str = ""
     """What stands for it in a row of the panel. By default, its initial."""
 

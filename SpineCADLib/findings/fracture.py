@@ -10,6 +10,7 @@ from SpineCADLib.findings.declaration import (
     BASIS,
     YES_OR_NO,
     Context,
+    Count,
     Finding,
     Grade,
     Measure,
@@ -48,6 +49,7 @@ def _observe(context: Context, body: str) -> Observation:
     except NotAssessableError as reason:  # the measurements stand all the same
         found.concerns.append(block("not_measurable", str(reason)))
         return found
+    found.values["fractured"] = is_fractured
     signs = context.shared(marrow_signs)
     if not is_fractured:
         is_replaced = body in signs and signs[body].marrow == "replaced"
@@ -131,6 +133,11 @@ def _add_cause(context: Context, body: str, found: Observation) -> None:
     found.concerns.append(Concern("cause", explanation))
 
 
+def _is_a_fracture(row: Row, answer: str) -> bool:
+    """`indeterminate` also stands for abnormal marrow in a whole body."""
+    return answer != "normal" and (answer != "indeterminate" or row.fractured is not False)
+
+
 def _phrase(row: Row, grade: str) -> str:
     deformity = "abnormal body, with no loss of height that reaches Genant grade 1"
     if row.genant:
@@ -156,9 +163,11 @@ FINDING = Finding(
         Measure("wall_convexity_mm", "Wall convexity", Unit.MM, colour="#ff9d3b"),
         Measure("convex_wall", "Convex wall", grades=YES_OR_NO),
         BASIS,
+        Measure("fractured", "Fractured", grades=YES_OR_NO),
     ),
     _observe,
     graded_by="vcf_class",
+    count=Count("fractures", _is_a_fracture),
     phrase=_phrase,
     when_normal="No compression fracture seen at {levels}.",
 )

@@ -8,7 +8,18 @@ from SpineCADLib.core.concerns import block
 from SpineCADLib.core.errors import NotAssessableError
 from SpineCADLib.core.result import Row, Table
 from SpineCADLib.core.spine import Spine
-from SpineCADLib.findings.declaration import BASIS, Context, Event, Finding, Grade, Measure, Observation, Severity, Unit
+from SpineCADLib.findings.declaration import (
+    BASIS,
+    Context,
+    Count,
+    Event,
+    Finding,
+    Grade,
+    Measure,
+    Observation,
+    Severity,
+    Unit,
+)
 from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.findings.disc_slices import DiscSlice, examined_slices
 from SpineCADLib.localize.corners import edge_points
@@ -156,6 +167,7 @@ FINDING = Finding(
     ),
     _observe,
     graded_by="finding",
+    count=Count("herniations", lambda _, answer: answer == "herniation"),
     phrase=_phrase,
     when_normal="No herniation seen on the slices examined at {levels}.",
 )

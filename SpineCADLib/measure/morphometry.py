@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from SpineCADLib.core.geometry import Mask, Points, axes_along, unit
+from SpineCADLib.core.geometry import Mask, Points, axes_along, downward, unit
 from SpineCADLib.core.landmarks import BACK_WALL, BOTTOM_BACK, LOWER_ENDPLATE, TOP_BACK, UPPER_ENDPLATE
 from SpineCADLib.measure.roi import DiscFrame, wall_axes
 
@@ -28,6 +28,11 @@ def body_heights(body: Points) -> list[Measurement]:
     """Front, middle and back."""
     tops, bottoms = _ENDS_AND_MIDDLE @ body[UPPER_ENDPLATE], _ENDS_AND_MIDDLE @ body[LOWER_ENDPLATE]
     return [Measurement.between(top, bottom) for top, bottom in zip(tops, bottoms, strict=True)]
+
+
+def body_axes(body: Points) -> Points:
+    """(2, 2): down the body, square to the mean of its endplates, and back along them."""
+    return axes_along(downward(unit((body[[9, 6]] - body[[0, 3]]).sum(axis=0))))
 
 
 def body_depth(body: Points) -> float:

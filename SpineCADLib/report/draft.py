@@ -9,9 +9,9 @@ from SpineCADLib.report import tables
 
 
 def draft_findings(result: Result) -> list[list[str]]:
-    """A list of sentences each for the bodies, the discs and what is left to check, where there is something to say."""
+    """A list of sentences each for the study, the bodies, the discs and what is left to check, if any."""
     paragraphs = [
-        *(_findings(table, result.table(table)) for table in (Table.VERTEBRAE, Table.DISCS)),
+        *(_findings(table, result.table(table)) for table in (Table.STUDY, Table.VERTEBRAE, Table.DISCS)),
         _cautions(result),
     ]
     return [sentences for sentences in map(list, paragraphs) if sentences]
@@ -20,7 +20,8 @@ def draft_findings(result: Result) -> list[list[str]]:
 def _findings(table: Table, rows: Sequence[Row]) -> Iterator[str]:
     for row in rows:
         if phrases := [_phrase(row, *found) for found in tables.positive_findings(row)]:
-            yield f"{row.level}: {'; '.join(phrases)}."
+            text = "; ".join(phrases)
+            yield f"{row.level}: {text}." if row.level else f"{text[0].upper()}{text[1:]}."
     for finding in catalogue.graded(table):
         normal = [row.level for row in rows if tables.final_grade(row, finding).severity is Severity.NORMAL]
         if normal and finding.when_normal:

@@ -62,11 +62,12 @@ def overview(analysis: Analysis, picture: Picture) -> Figure:
 
 
 def close_up(analysis: Analysis, whole: Picture, row: Row) -> Figure:
-    """One level with its own measurements: a disc where it reaches furthest, a body on its midline slice."""
+    """One level with its measurements: a disc where it reaches furthest, a body at its midline or its lesion."""
     spine, level, rows = whole.spine, row.level, {row.level: row}
     furthest = getattr(row, "slice", None)
-    picture = whole.close_up(centre(spine, level), furthest - 1 if furthest else spine.slice_of(level))
     markers = [marker for marker in _markers_on(analysis, spine) if marker.level == level]
+    picked = (slice_index(marker.points, spine.grid) for marker in markers if measure_of(marker).picks_slice)
+    picture = whole.close_up(centre(spine, level), next(picked, furthest - 1 if furthest else spine.slice_of(level)))
     shapes = _outlines(picture, rows)
     if anatomy.is_disc(level):
         shapes.append(Shape(_path(_grid_lines(roi_rectangle(spine, level))), _ROI_COLOUR, "measure grid", "ROI"))

@@ -1,4 +1,4 @@
-"""The six files of one case, and its DICOM objects."""
+"""The files of one case, and its DICOM objects."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -20,14 +20,16 @@ from SpineCADLib.report.dicom.sources import Sources
 from SpineCADLib.report.folders import replacing, written_names
 from SpineCADLib.report.result import DamagedResultError, Provenance, read_result, to_json
 from SpineCADLib.report.spreadsheet import write_csv
+from SpineCADLib.report.summary import summary_header, summary_row
 
 DISCS = "discs.csv"
 VERTEBRAE = "vertebrae.csv"
+SUMMARY = "summary.csv"
 SEGMENTATION = "segmentation.seg.nrrd"
 LANDMARKS = "landmarks.mrk.json"
 REPORT = "report.html"
 RESULT = "result.json"
-NAMES = (DISCS, VERTEBRAE, SEGMENTATION, LANDMARKS, REPORT, RESULT)
+NAMES = (DISCS, VERTEBRAE, SUMMARY, SEGMENTATION, LANDMARKS, REPORT, RESULT)
 DICOM = "dicom"
 DICOM_NAMES = tuple(f"{DICOM}/{name}.dcm" for name in ("seg", "sr", "key-1"))
 
@@ -51,7 +53,7 @@ def write_outputs(
 def staged_outputs(
     analysis: Analysis, folder: Path, provenance: Provenance, source: Case | None = None, dicom: Sources | None = None
 ) -> Iterator[Path]:
-    """`write_outputs`, giving the staging folder for further files that stand or fall with the six."""
+    """`write_outputs`, giving the staging folder for further files that stand or fall with them."""
     if provenance.inputs and _holds_an_export(folder):
         raise InputError(
             f"{folder} holds an export from Slicer, which may be the only copy of a reader's corrections. "
@@ -61,6 +63,7 @@ def staged_outputs(
         for table in LEVEL_TABLES:
             rows = tables.file_rows(analysis.case, analysis.table(table))
             write_csv(staging / f"{table}.csv", tables.file_header(table), rows)
+        write_csv(staging / SUMMARY, summary_header(), [summary_row(analysis)])
         write_drawings(analysis.spines.primary, staging)
         write_report(analysis, staging / REPORT)
         (staging / RESULT).write_bytes(to_json(analysis, provenance).encode())

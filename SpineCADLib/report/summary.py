@@ -1,0 +1,30 @@
+"""`summary.csv`: one row for a case."""
+
+from SpineCADLib.core.result import Result, Table
+from SpineCADLib.findings import catalogue
+from SpineCADLib.findings.declaration import Finding
+from SpineCADLib.report import tables
+
+
+def summary_header() -> list[str]:
+    counts = [finding.count.column for finding in catalogue.FINDINGS if finding.count]
+    return ["case", *counts, *_study_columns(), "concerns"]
+
+
+def summary_row(result: Result) -> list[object]:
+    counts = [_count(result, finding) for finding in catalogue.FINDINGS if finding.count]
+    study = dict(zip(("case", *vars(result.study)), tables.file_rows(result.case, [result.study])[0], strict=True))
+    codes = dict.fromkeys(concern.code for concern in (*result.warnings, *result.concerns_at("")))
+    return [result.case, *counts, *(study[column] for column in _study_columns()), ";".join(codes)]
+
+
+def _study_columns() -> list[str]:
+    return [measure.column for finding in catalogue.findings_of(Table.STUDY) for measure in finding.measures]
+
+
+def _count(result: Result, finding: Finding) -> int | None:
+    """With the reader's verdicts. None if no level was judged."""
+    assert finding.count is not None
+    answers = [(row, tables.final_answer(row, finding)) for row in result.table(finding.table)]
+    counted = [finding.count.includes(row, answer) for row, answer in answers if answer is not None]
+    return sum(counted) if counted else None
