@@ -23,16 +23,6 @@ def matching_bodies(own: Outlines, found: Outlines) -> dict[str, str]:
     return matches
 
 
-def shared_areas(own: Outlines, found: Outlines, body: str, match: str) -> tuple[float, float]:
-    """On the slices that have both: the share of the user's body that the network's covers, and the other way round."""
-    spans = zip(own.boxes[body], found.boxes[match], strict=True)
-    box = tuple(slice(min(one.start, other.start), max(one.stop, other.stop)) for one, other in spans)
-    mine, theirs = own.mask(body, box), found.mask(match, box)
-    both = mine.any(axis=(1, 2)) & theirs.any(axis=(1, 2))
-    shared = np.count_nonzero((mine & theirs)[both])
-    return shared / np.count_nonzero(mine[both]), shared / np.count_nonzero(theirs[both])
-
-
 def completed(own: Outlines, found: Outlines) -> Outlines:
     """The user's outlines plus what they lack, named by the user's count."""
     matches = matching_bodies(own, found)

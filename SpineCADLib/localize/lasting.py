@@ -12,6 +12,8 @@ from SpineCADLib.core.concerns import Concern, Effect, Lifetime
 from SpineCADLib.core.outlines import Outlines
 
 LEVELS_STATED = Concern("levels_stated", "the levels were named by the user", lifetime=Lifetime.NAMES)
+OUTLINE_EDITED = Concern("outline_edited", "its outline was edited by the user", lifetime=Lifetime.OUTLINE)
+"""Such an outline stands, even where the image shows more of the body."""
 
 
 def tied(concerns: Iterable[Concern], outlines: Outlines) -> tuple[Concern, ...]:

@@ -25,7 +25,12 @@ def counted_from(outlines: Outlines, lowest_level: str) -> Outlines:
         return outlines
     order = _order(outlines.bodies)
     upwards = zip(order[order.index(bodies[-1]) :: -1], anatomy.bodies_upwards(lowest_level), strict=False)
-    return outlines.renamed(_changes(outlines.names, {anatomy.SACRUM: anatomy.SACRUM, **dict(upwards)}))
+    return with_body_names(outlines, {anatomy.SACRUM: anatomy.SACRUM, **dict(upwards)})
+
+
+def with_body_names(outlines: Outlines, bodies: dict[str, str]) -> Outlines:
+    """Rename these bodies and the discs between them, and drop the other levels."""
+    return outlines.renamed(_changes(outlines.names, bodies))
 
 
 def shifted_names(names: Sequence[str], steps: int) -> dict[str, str | None]:

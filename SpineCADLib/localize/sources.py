@@ -1,33 +1,34 @@
 """Settle a case's outlines from whatever was given: a series, the user's masks, their landmarks, or several."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.core.concerns import Concern, Lifetime, block, doubt, note
+from SpineCADLib.core.concerns import Lifetime, doubt, note
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.exam import Series
-from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.core.landmarks import BODY_POINTS
 from SpineCADLib.core.outlines import Outlined, Outlines
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.inference import runtime
 from SpineCADLib.localize.arches import without_arches
 from SpineCADLib.localize.automatic import NoSpineError, outline_series
-from SpineCADLib.localize.completion import completed, matching_bodies, shared_areas
+from SpineCADLib.localize.checking import MISPLACED, check_outlines
+from SpineCADLib.localize.completion import completed, matching_bodies
+from SpineCADLib.localize.derivation import derive_landmarks
 from SpineCADLib.localize.lasting import LEVELS_STATED, doubts_of_names, still_holding, tied
-from SpineCADLib.localize.naming import counted_alone, counted_by_image, doubts_of_given_names
+from SpineCADLib.localize.naming import counted_alone, counted_by_image
 from SpineCADLib.localize.polygons import grid_around
-from SpineCADLib.localize.renaming import counted_from
+from SpineCADLib.localize.renaming import counted_from, with_body_names
 from SpineCADLib.localize.unnamed import name_bodies, name_discs
 
 _NEAR_LUMBAR = anatomy.BODIES[anatomy.BODIES.index("T10") :]
-# Shares of a body's area, set by hand.
-_LEAST_COVER = 0.7
-_ON_BONE = 0.6
-_MISPLACED = "misplaced_outlines"
+_SAME_POINT_MM = 0.2
+"""More than a file's rounding or another processor moves a point, and less than a hand can hit."""
+_SAME_BODY_MM = 10
+"""Well under the distance from one body to the next."""
 
 
 def settle_outlines(inputs: Inputs, series: Series | None, *, complete: bool) -> Outlined:
@@ -39,7 +40,10 @@ def settle_outlines(inputs: Inputs, series: Series | None, *, complete: bool) ->
     ):
         raise InputError(f"The lowest level is stated as {stated}, but the landmarks name a lower one. Rename them.")
     companion = inputs.exam.find(Weighting.T1) if series and series.weighting is Weighting.T2 else None
+    may_look = complete and runtime.is_installed()
     if inputs.outlines is None and marked:
+        if series and may_look and (behind := _behind_landmarks(inputs, series, companion)):
+            return behind
         grid = series.grid if series else grid_around(inputs.landmarks)
         return Outlined(Outlines(np.zeros(grid.shape, np.uint8), grid, ()))
     if inputs.outlines is None:
@@ -51,9 +55,9 @@ def settle_outlines(inputs: Inputs, series: Series | None, *, complete: bool) ->
     own = _bodies(inputs.outlines, has_levels)
     own = replace(own, outlines=own.outlines.on(series.grid)) if series else own
     saved = still_holding(inputs.concerns, own.outlines)
-    network, may_look = None, complete and runtime.is_installed()
+    network = None
     if series and may_look:
-        saved = tuple(each for each in saved if each.code != _MISPLACED)  # the image is about to tell
+        saved = tuple(each for each in saved if each.code != MISPLACED)  # the image is about to tell
         try:
             network = outline_series(series, None if own.outlines.bodies else stated, companion)
         except NoSpineError:
@@ -67,12 +71,12 @@ def settle_outlines(inputs: Inputs, series: Series | None, *, complete: bool) ->
     if stated and own.outlines.bodies:
         own = Outlined(counted_from(own.outlines, stated), (*(own.concerns if has_levels else ()), LEVELS_STATED))
     if network:
-        found = _checked(own.outlines, network, inputs.outlines.grid)
+        found = check_outlines(own.outlines, network, inputs, saved)
         own = Outlined(own.outlines, (*own.concerns, *found), by_network=True)
         own = own if marked else _with_the_rest(own, network)
     elif series and may_look:
         sentence = "the network finds no lumbar spine in the image, so check that the outlines belong to it"
-        own = replace(own, concerns=(*own.concerns, doubt(_MISPLACED, sentence, lifetime=Lifetime.OUTLINE)))
+        own = replace(own, concerns=(*own.concerns, doubt(MISPLACED, sentence, lifetime=Lifetime.OUTLINE)))
     outlines = name_discs(own.outlines) if anatomy.UNNAMED_DISCS in own.outlines else own.outlines
     if not marked and not any(body in _NEAR_LUMBAR for body in outlines.bodies):
         raise InputError("The segmentation has no lumbar vertebra in the image's view.")
@@ -89,26 +93,27 @@ def _bodies(outlines: Outlines, has_levels: bool) -> Outlined:
     return counted_alone(without_arches(name_bodies(outlines)))
 
 
-def _checked(own: Outlines, network: Outlined, mask_grid: Grid) -> Iterator[Concern]:
-    """Doubt the user's outlines where the image speaks against them. They stand all the same."""
-    matches = matching_bodies(own, network.outlines)
-    areas = {body: shared_areas(own, network.outlines, body, match) for body, match in matches.items()}
-    # The network's own outlines keep its doubts, even from a program that has dropped those saved with them.
-    if set(map(own.digest, own.bodies)) & set(map(network.outlines.digest, network.outlines.bodies)):
-        yield from still_holding(network.concerns, own)
-    for body in (body for body, (_, covered) in areas.items() if covered < _LEAST_COVER and body != anatomy.SACRUM):
-        voxels = np.argwhere(network.outlines.mask(matches[body]))
-        indices = mask_grid.to_index(network.outlines.grid.to_patient(voxels))[:, 1:]
-        beyond_mask = ((indices < -0.5) | (indices > np.array(mask_grid.shape[1:]) - 0.5)).any(axis=1)
-        if beyond_mask.mean() > 1 - _LEAST_COVER:
-            yield block("cut_off", "it is cut off by the edge of the segmentation", body, Lifetime.OUTLINE)
-        else:
-            sentence = "its outline covers only part of the body that the image shows"
-            yield doubt("partial_outline", sentence, body, Lifetime.OUTLINE)
-    if 2 * sum(on_bone > _ON_BONE for on_bone, _ in areas.values()) < len(own.bodies):
-        yield doubt(_MISPLACED, "the outlines don't lie on the bodies that the image shows", lifetime=Lifetime.OUTLINE)
-    else:
-        yield from doubts_of_given_names(network, matches)
+def _behind_landmarks(inputs: Inputs, series: Series, companion: Series | None) -> Outlined | None:
+    """The network's outlines, if the landmarks were derived from them: a result's own, with a few points moved or none.
+
+    Polygons through those points would lose the shapes and the canal that the result rested on.
+    """
+    try:
+        network = outline_series(series, inputs.lowest_level, companion)
+    except InputError:
+        return None
+    derived = derive_landmarks(network.outlines, {})
+    given = {body: points for body, points in inputs.landmarks.items() if anatomy.is_body(body)}
+    names, same = {}, 0
+    for found in filter(anatomy.is_body, derived):
+        for body, points in given.items():
+            distances = np.linalg.norm(points - derived[found], axis=1)
+            if np.nanmedian(distances) < _SAME_BODY_MM:
+                names[found], same = body, same + int(np.count_nonzero(distances < _SAME_POINT_MM))
+    if 2 * same < BODY_POINTS * len(given):
+        return None
+    is_unchanged = all(names.get(body) == body for body in network.outlines.bodies)
+    return network if is_unchanged else replace(network, outlines=with_body_names(network.outlines, names))
 
 
 def _with_the_rest(own: Outlined, network: Outlined) -> Outlined:

@@ -15,6 +15,7 @@ from SpineCADLib.inference import runtime
 from SpineCADLib.localize.alignment import BODIES_COMPARED, lines_up
 from SpineCADLib.localize.assembly import assemble
 from SpineCADLib.localize.automatic import NoSpineError, outline_series
+from SpineCADLib.localize.checking import doubts_beside_partial_bodies
 from SpineCADLib.localize.correspondence import level_shift
 from SpineCADLib.localize.fitness import with_spoilt_levels_blocked
 from SpineCADLib.localize.identity import is_same_spine
@@ -54,8 +55,13 @@ def _chosen_again(inputs: Inputs, seen: Mapping[Series, Weighting]) -> Inputs | 
 def relocate(spines: Spines, outlines: Outlines, landmarks: Landmarks, lasting: Iterable[Concern]) -> Spines:
     """The same series after the user has edited the primary outlines or landmarks. No network is run."""
     outlines = outlines.on(spines.primary.grid)
-    primary = assemble(spines.primary.series, Outlined(outlines, still_holding(lasting, outlines)), landmarks)
+    primary = _assemble_primary(spines.primary.series, Outlined(outlines, still_holding(lasting, outlines)), landmarks)
     return replace(spines, primary=primary, others=_others(spines.exam, primary, spines.apart))
+
+
+def _assemble_primary(series: Series | None, outlined: Outlined, own: Landmarks) -> Spine:
+    spine = assemble(series, outlined, own)
+    return replace(spine, concerns=(*spine.concerns, *doubts_beside_partial_bodies(spine)))
 
 
 def _as_stated(inputs: Inputs, complete: bool) -> Spines:
@@ -65,7 +71,7 @@ def _as_stated(inputs: Inputs, complete: bool) -> Spines:
         outlined = settle_outlines(inputs, series, complete=complete)
         notes = (each for each in inputs.concerns if each.lifetime is Lifetime.CASE)
         holding = still_holding((*notes, *outlined.concerns), outlined.outlines)
-        primary = assemble(series, replace(outlined, concerns=holding), inputs.landmarks)
+        primary = _assemble_primary(series, replace(outlined, concerns=holding), inputs.landmarks)
         apart = [other for other in exam.sagittal if other is not series and not _lines_up(primary, other)]
         if exam.primary in apart:
             break

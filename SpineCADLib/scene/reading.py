@@ -12,12 +12,24 @@ from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
 from SpineCADLib.core.result import Analysis, Result, Row
 from SpineCADLib.core.spine import Spines
+from SpineCADLib.io.masks.segments import CONCERNS_TAG, concerns_tag
 from SpineCADLib.learning.model_file import Model, load_model
-from SpineCADLib.localize.lasting import LEVELS_STATED, tied
+from SpineCADLib.localize.lasting import LEVELS_STATED, OUTLINE_EDITED, tied
 from SpineCADLib.localize.spines import locate, relocate
 from SpineCADLib.pipeline import judge
 from SpineCADLib.report.result import from_json, to_json
-from SpineCADLib.scene import evidence, format_1, level_names, nodes, points, renaming, segmentations, views, volumes
+from SpineCADLib.scene import (
+    evidence,
+    format_1,
+    layers,
+    level_names,
+    nodes,
+    points,
+    renaming,
+    segmentations,
+    views,
+    volumes,
+)
 from SpineCADLib.scene.dicom_sources import sources_of
 from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.record import Record
@@ -68,6 +80,7 @@ class Reading:
         self.record["voxels"] = self._voxels
         self.record["by_network"] = analysis.spines.by_network
         self._add_lasting(analysis.spines.primary.concerns)
+        self._edited()  # to note the first outlines
         self._publish(analysis, own, {})
         self.record["unedited"] = self._edits_digest()
 
@@ -161,6 +174,7 @@ class Reading:
         spines = relocate(self._located(), self._outlines.without_drawn(self.frame), own, self._lasting())
         analysis = judge(self.result.case, spines, models)
         self._outlines.redraw(spines.primary.outlines, self.frame)
+        self._tag_edited()
         self._publish(analysis, own, verdicts)
 
     def _publish(self, analysis: Analysis, own: Landmarks, verdicts: Verdicts) -> None:
@@ -180,7 +194,23 @@ class Reading:
         """All that were ever raised, since undoing an edit brings a concern's cause back."""
         if self.record["concerns"] is None:
             self._add_lasting(format_1.lasting_concerns(self.record["context"]))
-        return list(map(Concern.from_dict, self.record["concerns"]))
+        return [*map(Concern.from_dict, self.record["concerns"]), *self._edited()]
+
+    def _edited(self) -> tuple[Concern, ...]:
+        """A mark on each body whose outline is none of those that the case began with."""
+        outlines = self._outlines.without_drawn(self.frame)
+        digests = {body: outlines.digest(body) for body in outlines.bodies}
+        if self.record["first_outlines"] is None:
+            self.record["first_outlines"] = list(digests.values())
+        edited = (body for body, digest in digests.items() if digest not in self.record["first_outlines"])
+        return tied((replace(OUTLINE_EDITED, level=body) for body in edited), outlines)
+
+    def _tag_edited(self) -> None:
+        """So that the marks reach a new analysis of this segmentation, or a file that Slicer saves it to."""
+        segments, edited = layers.segments_of(self.record.outlines), self._edited()
+        for key, name in segmentations.segment_names(self.record.outlines).items():
+            if any(each.level == name for each in edited):
+                segments[key].SetTag(CONCERNS_TAG, concerns_tag(self._lasting(), name))
 
     def _add_lasting(self, concerns: Iterable[Concern]) -> None:
         lasting = [each for each in concerns if each.lifetime is not Lifetime.ANALYSIS]
