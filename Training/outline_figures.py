@@ -12,6 +12,8 @@ from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.geometry import Grid, Mask
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.localize.completion import matching_bodies
+from SpineCADLib.localize.lasting import doubts_of_names
 from SpineCADLib.localize.network import resized
 from SpineCADLib.localize.spines import locate
 from Training.cards import share, with_interval, write_table
@@ -82,6 +84,58 @@ def _named_row(name: str, patients: list[str], dices: np.ndarray) -> list[str]:
     return [name, share(patients, right), overlap, ", ".join(f"{value:.3f}" for value in dices[right].mean(axis=0))]
 
 
+def _cut_at_l5(series: Series, reference: Outlines, below_mm: float) -> Exam:
+    stop = reference.boxes["L5"][1].stop + round(below_mm / series.grid.spacing[1])
+    image = series.voxels[:, :stop]
+    return Exam((Series.from_array(image, Grid(image.shape, series.grid.affine), series.weighting),))
+
+
+def _faded_at_l5(series: Series, reference: Outlines) -> Exam:
+    """As at the end of a coil: the signal falls off over about 4 cm, and the noise stays."""
+    below_mm = (np.arange(series.grid.shape[1])[:, None] - reference.boxes["L5"][1].stop) * series.grid.spacing[1]
+    noise = np.random.default_rng(0).normal(0, 0.03 * series.voxels.max(), series.grid.shape)
+    return _changed(series, lambda v: np.abs(v / (1 + np.exp(below_mm / 10 + 1)) + noise))
+
+
+def _ghosted(series: Series) -> Exam:
+    noise = np.random.default_rng(0).normal(0, 0.08 * series.voxels.max(), series.grid.shape)
+    return _changed(series, lambda v: np.abs(v + 0.3 * np.roll(v, 25, axis=1) + noise))
+
+
+MISCOUNTING: dict[str, Callable[[Series, Series, Outlines], Exam]] = {
+    "T1 and T2, as they are": lambda t1, t2, _: Exam((t1, t2)),
+    "T1, ending 20 mm above the foot of L5": lambda t1, t2, reference: _cut_at_l5(t1, reference, -20),
+    "T2, ending 5 mm below L5": lambda t1, t2, reference: _cut_at_l5(t2, reference, 5),
+    "T2, fading out over L5": lambda t1, t2, reference: _faded_at_l5(t2, reference),
+    "T1, with noise and a ghost": lambda t1, t2, _: _ghosted(t1),
+}
+
+
+def naming_outcome(exam: Exam, reference: Outlines) -> tuple[bool, bool] | None:
+    """Whether a body lies on the reference's of another name, and whether the names are doubted. None if refused."""
+    try:
+        spine = locate(Inputs("", exam)).primary
+    except InputError:
+        return None
+    matches = matching_bodies(reference, spine.outlines.on(reference.grid))
+    is_doubted = bool(doubts_of_names(spine.concerns)) or any(each.code == "miscounted" for each in spine.concerns)
+    return any(body != match for body, match in matches.items()), is_doubted
+
+
+def write_naming_figures(cases: list[tuple[str, Series, Series, Outlines]]) -> None:
+    outcomes = {
+        name: [(case[0], *found) for case in cases if (found := naming_outcome(make(*case[1:]), case[3]))]
+        for name, make in MISCOUNTING.items()
+    }
+    outcomes["**All**"] = [each for found in outcomes.values() for each in found]
+    table = []
+    for name, found in outcomes.items():
+        patients, is_wrong, is_doubted = map(np.array, zip(*found, strict=True))
+        groups = (is_wrong, ~is_wrong)
+        table.append([name, *(share(list(patients[of]), is_doubted[of]) if of.any() else "none" for of in groups)])
+    write_table(CARD, "doubts", ("Input", "Wrong names that are doubted", "Right names that are doubted"), table)
+
+
 def slab_dices(cases: list[Inputs]) -> np.ndarray:
     """(case, 2): Dice of the discs and of the canal, over the whole slab."""
     values = []
@@ -107,6 +161,7 @@ def write_figures() -> None:
         )
         for name, make in CONDITIONS.items()
     ]
+    write_naming_figures(cases)
     volumes = held_out_cases("volumes")
     dices = np.array([body_dices(case.exam, case.outlines) for case in volumes if case.outlines])
     table.append(_named_row("Whole T2 volumes of other hospitals, in 3-D", [case.case for case in volumes], dices))

@@ -5,6 +5,7 @@ The user's word stands, and so do the names in a mask. Otherwise each witness gi
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,12 +34,18 @@ _LEAST_VOTE = 0.01
 _ROOM_FOR_A_BODY = 1.4
 """From one body's centre to the far side of the next, in distances between centres."""
 
-# Endplate ratios, measured on Sudirman's 398 public outlines: 0.64 in the median S1, and 0.98 in the median L5.
 SURELY_SACRAL = 0.71
-"""Three S1 in four are under it, and no L5."""
-_LIKELY_SACRAL = 0.86
-"""About as many S1 are over it as L5 are under it: 5 % and 4 %."""
-_SQUARE_SACRUM = 0.88
+"""An endplate ratio. In Sudirman's 398 public outlines three S1 in four are under it, and no L5."""
+
+# The log-odds that a body is S1 and not L5: a logistic fit to the network's outlines of folds 1 to 4.
+_ODDS, _ODDS_PER_RATIO, _ODDS_PER_DEGREE = 17.8, -24.4, 0.153
+_LUMBAR_ODDS, _SACRAL_ODDS = -1, 4
+"""96 % of L5 and 1 % of S1 are under the first. Hardly any L5 is over the second."""
+_MOST_ODDS = 3
+"""Against the network, since an outline that is cut or faded can have any shape."""
+_SACRAL_LEAN_DEGREES = 18
+"""Halfway between the median L5's and the median S1's."""
+_BODIES_WEIGHED = 3
 
 _NO_SACRUM = "the level names are a guess; state the lowest level"
 
@@ -66,12 +73,17 @@ def endplate_ratio(body: Points, above: Points) -> float:
 
 
 def count_levels(chain: list[FoundBody], rank: NDArray[np.float32] | None = None) -> Count:
-    """The likeliest count: by the network's (rank, row, column) opinion, or for a mask by its lowest body's shape."""
-    scores = _by_shape(chain) if rank is None else _by_network(chain, rank)
+    """The likeliest count, by the lowest bodies' shapes and the network's (rank, row, column) opinion, if any."""
+    if rank is None:  # a mask is taken to end at L5, or at S1 if its shape says so
+        scores, weighed = np.select([_COUNTS == 1, _COUNTS == 0], [0, -1e-6], -np.inf), 1
+    else:
+        scores, weighed = _by_network(chain, rank), _BODIES_WEIGHED
+    for body, above in pairwise(chain[: weighed + 1]):
+        scores += np.clip(_sacral_odds(body, above), -_MOST_ODDS, _MOST_ODDS) * (_COUNTS + body.step <= 0)
     best = int(scores.argmax())
     count = Count(int(_COUNTS[best]), float(1 / np.exp(scores - scores[best]).sum()))
-    if rank is not None and count.lowest == 1 and _has_room_below(chain, RANK_STRIDE * np.array(rank.shape[1:])):
-        return Count(0, 0.5)  # a body below would have been outlined, so this is the sacrum, however square
+    if rank is not None and count.lowest == 1 and _ends_like_a_sacrum(chain, RANK_STRIDE * np.array(rank.shape[1:])):
+        return Count(0, 0.5)
     return count
 
 
@@ -93,20 +105,24 @@ def _by_network(chain: list[FoundBody], rank: NDArray[np.float32]) -> NDArray[np
     return np.asarray(np.log(chances + _LEAST_VOTE) @ weights)
 
 
-def _by_shape(chain: list[FoundBody]) -> NDArray[np.float64]:
-    is_sacral = len(chain) > 1 and _ratio(chain, 0) < _LIKELY_SACRAL
-    return np.where(int(not is_sacral) == _COUNTS, 0, -np.inf)
+def _sacral_odds(body: FoundBody, above: FoundBody) -> float:
+    """S1 tapers towards the feet, and lies well behind the body above it."""
+    ratio = endplate_ratio(body.pixels.astype(float), above.pixels.astype(float))
+    return _ODDS + _ODDS_PER_RATIO * ratio + _ODDS_PER_DEGREE * _lean(body, above)
 
 
-def _ratio(chain: list[FoundBody], index: int) -> float:
-    return endplate_ratio(chain[index].pixels.astype(float), chain[index + 1].pixels.astype(float))
+def _lean(body: FoundBody, above: FoundBody) -> float:
+    down, back = body.centre - above.centre
+    return float(np.degrees(np.arctan2(back, down)))
 
 
-def _has_room_below(chain: list[FoundBody], view: NDArray[np.intp]) -> bool:
+def _ends_like_a_sacrum(chain: list[FoundBody], view: NDArray[np.intp]) -> bool:
+    """However square the lowest body is: it leans back, and one below it would have been in view."""
     if len(chain) < 2:
         return False
-    lowest, above = chain[0].centre, chain[1].centre
-    return bool((lowest + _ROOM_FOR_A_BODY * (lowest - above) < view).all())
+    lowest, above = chain[:2]
+    has_room_below = (lowest.centre + _ROOM_FOR_A_BODY * (lowest.centre - above.centre) < view).all()
+    return bool(has_room_below and _lean(lowest, above) > _SACRAL_LEAN_DEGREES)
 
 
 def level_names(chain: list[FoundBody], lowest: int, stated: str | None = None) -> dict[str, FoundBody]:
@@ -121,12 +137,14 @@ def level_names(chain: list[FoundBody], lowest: int, stated: str | None = None) 
 
 def doubts_of_count(chain: list[FoundBody], count: Count) -> list[Concern]:
     """Of a count that was read from the image."""
-    sacrum = level_names(chain, count.lowest).get(anatomy.SACRUM)
-    if sacrum is None:
+    odds = {
+        count.lowest + body.step: _sacral_odds(body, above) for body, above in pairwise(chain[: _BODIES_WEIGHED + 2])
+    }
+    if anatomy.SACRUM not in level_names(chain, count.lowest):
         code, sentence = "no_sacrum", f"no sacrum was found, so {_NO_SACRUM}"
-    elif not count.is_sure:
+    elif not count.is_sure or odds.get(1, 0) > _SACRAL_ODDS:
         code, sentence = "unclear_sacrum", "the top of the sacrum is unclear, so the level names may be off by one"
-    elif sacrum is not chain[-1] and _ratio(chain, chain.index(sacrum)) > _SQUARE_SACRUM:
+    elif odds.get(0, 0) < _LUMBAR_ODDS:
         code = "square_sacrum"
         sentence = "S1 is as square as a lumbar body and may be transitional, so the level names may be off by one"
     else:

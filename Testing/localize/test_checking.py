@@ -71,7 +71,7 @@ def test_moving_a_few_of_them_changes_only_their_levels(masked, automatic):
     points[[0, 11], 2] -= 3
     rows, before = given_back(masked, {**automatic.landmarks, "L2": points})[0], {r.level: r for r in automatic.rows}
     assert rows["L2"].anterior_mm == pytest.approx(before["L2"].anterior_mm - 3, abs=0.5)
-    assert rows["L4-L5"].canal_mm == pytest.approx(before["L4-L5"].canal_mm)
+    assert rows["L4-L5"].canal_ap_mm == pytest.approx(before["L4-L5"].canal_ap_mm)
     assert rows["L4-L5"].p_herniation == pytest.approx(before["L4-L5"].p_herniation, abs=0.02)
 
 

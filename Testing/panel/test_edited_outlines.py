@@ -18,7 +18,9 @@ def test_an_outline_edited_in_the_panel_stands_when_it_is_given_back(user, readi
     reading.export(tmp_path / "export")
     images = dict(reading.record.choices.volumes)
     for role, node in images.items():
-        assert slicer.util.saveNode(node, str(tmp_path / f"{role}.nrrd"))
+        storage = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLVolumeArchetypeStorageNode")
+        storage.SetFileName(str(tmp_path / f"{role}.nrrd"))
+        assert storage.WriteData(node)
     files = {role: tmp_path / f"{role}.nrrd" for role in images}
     from_files = analyze(segmentation=tmp_path / "export" / "segmentation.seg.nrrd", **files)
     from_node = current.analyze(Choices.of(**images, segmentation=reading.record.outlines), discard_edits=True).result
