@@ -36,11 +36,13 @@ _ROOM_FOR_A_BODY = 1.4
 
 SURELY_SACRAL = 0.71
 """An endplate ratio. In Sudirman's 398 public outlines three S1 in four are under it, and no L5."""
+_SQUARE = 0.88
+"""In the network's outlines of folds 1 to 4, 96 % of L5 are over it and 2 % of S1."""
 
 # The log-odds that a body is S1 and not L5: a logistic fit to the network's outlines of folds 1 to 4.
 _ODDS, _ODDS_PER_RATIO, _ODDS_PER_DEGREE = 17.8, -24.4, 0.153
-_LUMBAR_ODDS, _SACRAL_ODDS = -1, 4
-"""96 % of L5 and 1 % of S1 are under the first. Hardly any L5 is over the second."""
+_SACRAL_ODDS = 4
+"""Hardly any L5 is over it."""
 _MOST_ODDS = 3
 """Against the network, since an outline that is cut or faded can have any shape."""
 _SACRAL_LEAN_DEGREES = 18
@@ -107,8 +109,11 @@ def _by_network(chain: list[FoundBody], rank: NDArray[np.float32]) -> NDArray[np
 
 def _sacral_odds(body: FoundBody, above: FoundBody) -> float:
     """S1 tapers towards the feet, and lies well behind the body above it."""
-    ratio = endplate_ratio(body.pixels.astype(float), above.pixels.astype(float))
-    return _ODDS + _ODDS_PER_RATIO * ratio + _ODDS_PER_DEGREE * _lean(body, above)
+    return _ODDS + _ODDS_PER_RATIO * _ratio(body, above) + _ODDS_PER_DEGREE * _lean(body, above)
+
+
+def _ratio(body: FoundBody, above: FoundBody) -> float:
+    return endplate_ratio(body.pixels.astype(float), above.pixels.astype(float))
 
 
 def _lean(body: FoundBody, above: FoundBody) -> float:
@@ -137,14 +142,12 @@ def level_names(chain: list[FoundBody], lowest: int, stated: str | None = None) 
 
 def doubts_of_count(chain: list[FoundBody], count: Count) -> list[Concern]:
     """Of a count that was read from the image."""
-    odds = {
-        count.lowest + body.step: _sacral_odds(body, above) for body, above in pairwise(chain[: _BODIES_WEIGHED + 2])
-    }
+    pairs = {count.lowest + body.step: (body, above) for body, above in pairwise(chain)}
     if anatomy.SACRUM not in level_names(chain, count.lowest):
         code, sentence = "no_sacrum", f"no sacrum was found, so {_NO_SACRUM}"
-    elif not count.is_sure or odds.get(1, 0) > _SACRAL_ODDS:
+    elif not count.is_sure or (1 in pairs and _sacral_odds(*pairs[1]) > _SACRAL_ODDS):
         code, sentence = "unclear_sacrum", "the top of the sacrum is unclear, so the level names may be off by one"
-    elif odds.get(0, 0) < _LUMBAR_ODDS:
+    elif 0 in pairs and _ratio(*pairs[0]) > _SQUARE:  # a transitional body leans like any S1
         code = "square_sacrum"
         sentence = "S1 is as square as a lumbar body and may be transitional, so the level names may be off by one"
     else:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from SpineCADLib.localize.chain import FoundBody
-from SpineCADLib.localize.naming import count_levels, endplate_ratio, level_names
+from SpineCADLib.localize.naming import count_levels, doubts_of_count, endplate_ratio, level_names
 
 
 def trapezoid(top_row, ratio=1.0, tilt=0.0):
@@ -26,3 +26,22 @@ def test_the_endplate_ratio_of_a_trapezoid(ratio, tilt):
 def test_a_mask_is_counted_from_the_shape_of_its_lowest_body(ratio, lowest):
     chain = chain_on(ratio)
     assert level_names(chain, count_levels(chain).lowest)[lowest] is chain[0]
+
+
+def opinion(chain, lowest):
+    """A network that is sure of one count."""
+    rank = np.zeros((8, 100, 50), np.float32)
+    for body in chain:
+        rank[min(lowest + body.step, 6), *(body.pixels // 4).T] = 1
+    return rank
+
+
+@pytest.mark.parametrize(
+    ("ratio", "lowest", "doubts"), [(0.6, 0, []), (1.0, 0, ["square_sacrum"]), (1.0, 1, ["no_sacrum"])]
+)
+def test_the_doubts_of_a_count(ratio, lowest, doubts):
+    """The last is an upright L5 above a sacrum that has faded out."""
+    chain = chain_on(ratio)
+    count = count_levels(chain, opinion(chain, lowest))
+    assert count.lowest == lowest
+    assert [each.code for each in doubts_of_count(chain, count)] == doubts
