@@ -71,7 +71,7 @@ def endplate_ratio(body: Points, above: Points) -> float:
     mask[*pixels.T] = True
     down = unit(body.mean(axis=0) - above.mean(axis=0))
     top_front, bottom_front, bottom_back, top_back = find_corners(edge_points(mask, np.ones(2)), down)
-    return float(np.linalg.norm(bottom_back - bottom_front) / max(np.linalg.norm(top_back - top_front), 1))
+    return float(np.linalg.norm(bottom_back - bottom_front) / np.linalg.norm(top_back - top_front).clip(1))
 
 
 def count_levels(chain: list[FoundBody], rank: NDArray[np.float32] | None = None) -> Count:
