@@ -18,6 +18,7 @@ from SpineCADLib.localize.automatic import NoSpineError, outline_series
 from SpineCADLib.localize.checking import MISPLACED, check_outlines
 from SpineCADLib.localize.completion import completed, matching_bodies
 from SpineCADLib.localize.derivation import derive_landmarks
+from SpineCADLib.localize.fitness.coverage import NO_CANAL_AT_ALL
 from SpineCADLib.localize.lasting import LEVELS_STATED, doubts_of_names, still_holding, tied
 from SpineCADLib.localize.naming import counted_alone, counted_by_image
 from SpineCADLib.localize.polygons import grid_around
@@ -112,6 +113,8 @@ def _behind_landmarks(inputs: Inputs, series: Series, companion: Series | None) 
                 names[found], same = body, same + int(np.count_nonzero(distances < _SAME_POINT_MM))
     if 2 * same < BODY_POINTS * len(given):
         return None
+    if anatomy.CANAL not in network.outlines:
+        network = replace(network, concerns=(*network.concerns, *tied([NO_CANAL_AT_ALL], network.outlines)))
     is_unchanged = all(names.get(body) == body for body in network.outlines.bodies)
     return network if is_unchanged else replace(network, outlines=with_body_names(network.outlines, names))
 
