@@ -113,7 +113,7 @@ def _body_fault(spine: Spine, body: str) -> Concern | None:
 def _is_in_pieces(spine: Spine, body: str) -> bool:
     pieces, _ = ndimage.label(spine.midline_mask(body)[spine.outlines.boxes[body][1:]], np.ones((3, 3)))
     sizes = np.bincount(pieces.ravel())[1:]
-    return np.count_nonzero(sizes > SPECK * sizes.max(initial=0)) > 1
+    return bool(np.count_nonzero(sizes > SPECK * sizes.max(initial=0)) > 1)
 
 
 def _nearest(spine: Spine, *bodies: str) -> list[Points]:

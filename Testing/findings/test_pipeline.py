@@ -88,13 +88,13 @@ def test_its_own_files_give_the_same_findings_on_real_scans(data, tmp_path, case
 
 def test_landmarks_alone_give_heights_and_findings(exam, result):
     landmarks = result.spines.primary.landmarks
-    for given in (exam, Exam()):
+    for given, canal in ((exam, by_level(result)["L4-L5"].canal_ap_mm), (Exam(), None)):
         rows, _ = judged(Inputs("", given, None, landmarks))
         assert rows["L1"].anterior_mm == pytest.approx(by_level(result)["L1"].anterior_mm)
         assert (rows["L4-L5"].finding, rows["L2-L3"].finding, rows["L4-L5"].canal_ap_mm) == (
             "herniation",
             "normal",
-            None,
+            canal,
         )
 
 
