@@ -111,7 +111,7 @@ def _behind_landmarks(inputs: Inputs, series: Series, companion: Series | None) 
             distances = np.linalg.norm(points - derived[found], axis=1)
             if np.nanmedian(distances) < _SAME_BODY_MM:
                 names[found], same = body, same + int(np.count_nonzero(distances < _SAME_POINT_MM))
-    if 2 * same < BODY_POINTS * len(given):
+    if 2 * same < BODY_POINTS * len(network.outlines.bodies):
         return None
     if anatomy.CANAL not in network.outlines:
         network = replace(network, concerns=(*network.concerns, *tied([NO_CANAL_AT_ALL], network.outlines)))
