@@ -104,12 +104,26 @@ def _with_own_outlines(primary: Spine, series: Series) -> tuple[Spine | None, st
     if not runtime.is_installed():
         return None, f"{left_out} outlining it needs onnxruntime"
     try:
-        spine = assemble(series, outline_series(series), {})
+        spine = _by_network(series)
     except InputError:
         return None, f"{left_out} it shows no lumbar spine the way its header says"
-    if not is_same_spine(primary, spine):
+    if not _is_same_patient(primary, spine):
         return None, f"{left_out} it could not be confirmed as the same patient's"
     return spine, "each was judged on its own outlines"
+
+
+def _by_network(series: Series) -> Spine:
+    return assemble(series, outline_series(series), {})
+
+
+def _is_same_patient(primary: Spine, other: Spine) -> bool:
+    """The user's outlines may be too few, or fit too loosely, to tell. Then the network's are asked."""
+    try:
+        return is_same_spine(primary, other) or bool(
+            primary.series and is_same_spine(_by_network(primary.series), other)
+        )
+    except InputError:
+        return False
 
 
 def _others(exam: Exam, primary: Spine, apart: Mapping[Series, Spine | None]) -> tuple[Spine, ...]:

@@ -57,3 +57,11 @@ def test_the_patients_own_t1_is_used_after_they_moved(read, data, tmp_path, t2, 
     result = SpineCADLib.analyze(t2=data / f"{t2}.nrrd", t1=as_nifti(read, data / f"{t1}.nrrd", tmp_path, shift_mm))
     assert codes(result.concerns, "") & {"not_aligned", "no_t1"} == {"not_aligned"}
     assert all(result.row(body).marrow for body in ("L2", "L3", "L4"))
+
+
+@pytest.mark.parametrize("case", ["0190", "0387"])
+def test_a_mask_that_fits_only_the_t1_does_not_make_a_stranger_of_it(data, case):
+    images = {name: data / f"sudirman/images/{case}_{name}.nrrd" for name in ("t1", "t2")}
+    result = SpineCADLib.analyze(segmentation=data / f"sudirman/masks/{case}.seg.nrrd", **images)
+    assert "not_aligned" in codes(result.concerns, "")
+    assert result.spines.on(Weighting.T1)

@@ -58,7 +58,7 @@ def landmarks_from_points(lists: Iterable[PointList]) -> tuple[dict[str, Points]
             f"The landmarks name no level (the first is '{strays[0]}'). Name each list, file or point "
             "like 'L4', 'L4-L5 disc' or 'L4-L5 ROI'."
         )
-    notes = [f"{len(strays)} landmarks name no level and were left out, such as '{strays[0]}'."] if strays else []
+    notes = [f"{len(strays)} landmarks name no level and were left out."] if strays else []
     for name, points in landmarks.items():
         if missing := ", ".join(str(index + 1) for index in np.flatnonzero(np.isnan(points[:, 0]))):
             notes.append(f"Landmarks of {name}: point {missing} is not placed.")
