@@ -32,6 +32,7 @@ from SpineCADLib.findings.disc_slices import disc_slices
 from SpineCADLib.inference.runtime import MODELS
 from SpineCADLib.localize.spines import locate
 from Training.datasets import disc_labels, fold
+from Training.disc_truth import LABELS, is_labelled, truth
 from Training.spines import outlined_spines
 
 MIDDLE_SLICES = "middle slice of spider-slabs"
@@ -89,20 +90,13 @@ def out_of_fold() -> list[Scored]:
     return scored
 
 
-def truth(column: str, label: dict[str, str]) -> bool:
-    """What a probability's column is the probability of."""
-    if column == "p_slip":
-        return label["slip"] == "1"
-    return label["finding"] == "herniation" if column == "p_herniation" else label["finding"] != "normal"
-
-
 def _labelled(scans: list[Scored]) -> list[tuple[Scored, str]]:
     return [
         (s, disc) for s in scans for disc in s.seen if s.labels.get(disc, {}).get("finding") not in (None, "unknown")
     ]
 
 
-def logistic_weights(rows: ArrayLike, answers: ArrayLike, weights: ArrayLike | None = None) -> list[float]:
+def _logistic_weights(rows: ArrayLike, answers: ArrayLike, weights: ArrayLike) -> list[float]:
     model = LogisticRegression(C=3, solver="newton-cholesky").fit(rows, answers, weights)
     return np.append(model.coef_, model.intercept_).round(4).tolist()
 
@@ -126,7 +120,7 @@ def _stack_margins(scored: list[Scored]) -> list[float]:
     return np.mean(rises, axis=0).round(2).tolist()
 
 
-def _cuts(scans: list[Scored], calibration: Calibration) -> dict[str, float]:
+def _cuts(scans: list[Scored], calibration: Calibration, columns: Collection[str]) -> dict[str, float]:
     grades = {scan: grade(scan.seen, calibration) for scan in scans}
     discs = [(scan.source, scan.labels[disc], grades[scan][disc]) for scan, disc in _labelled(scans)]
     sources, chances = zip(
@@ -134,12 +128,30 @@ def _cuts(scans: list[Scored], calibration: Calibration) -> dict[str, float]:
     )
     counts = Counter(sources)
     bulge = np.quantile(chances, NORMAL_SHARE, weights=[1 / counts[each] for each in sources], method="inverted_cdf")
-    cuts = {column: best_kappa_cut([getattr(g, column) for *_, g in discs]) for column in ("p_herniation", "p_slip")}
+    cuts = {
+        column: best_kappa_cut([getattr(g, column) for _, label, g in discs if is_labelled(column, label)])
+        for column in columns
+    }
     return cuts | {"p_bulge": round(float(bulge), 3)}
 
 
-def calibrate(scored: list[Scored], sources: Collection[str] = tuple(_SOURCE_WEIGHTS)) -> Calibration:
-    """With the weights and cuts of `sources` alone."""
+def refitted(calibration: Calibration, scans: list[Scored], columns: Collection[str]) -> Calibration:
+    """With the weights and the cuts of some probabilities fitted to single slices."""
+    rows = {scan: predictors(scan.seen, calibration) for scan in scans}
+    weights: dict[str, dict[str, list[float]]] = {column: {} for column in columns}
+    for column, sequence in product(columns, ("t1", "t2")):
+        samples = [
+            (rows[scan][disc][column], truth(column, scan.labels[disc]), _SOURCE_WEIGHTS[scan.source])
+            for scan, disc in _labelled(scans)
+            if scan.sequence == sequence and is_labelled(column, scan.labels[disc])
+        ]
+        weights[column][sequence] = _logistic_weights(*zip(*samples, strict=True))
+    calibration = replace(calibration, weights=calibration.weights | weights)
+    cuts = _cuts([scan for scan in scans if scan.sequence == "t2"], calibration, columns)
+    return replace(calibration, cuts=calibration.cuts | cuts)
+
+
+def calibrate(scored: list[Scored]) -> Calibration:
     single = [scan for scan in scored if scan.source in _SOURCE_WEIGHTS]
     midline = [(scan, disc, scan.seen[disc].scores[0]) for scan, disc in _labelled(single)]
     usual = [round(float(np.mean([s[HERNIATION] for _, d, s in midline if level_index(d) == i])), 4) for i in range(5)]
@@ -151,17 +163,11 @@ def calibrate(scored: list[Scored], sources: Collection[str] = tuple(_SOURCE_WEI
         ]
     )
     pfirrmann = np.quantile(graded[:, 0], [(graded[:, 1] <= each).mean() for each in range(1, 5)]).round(4).tolist()
-    calibration = Calibration({}, {}, usual, _stack_margins(scored), pfirrmann)
-    taught = [scan for scan in single if scan.source in sources]
-    rows = {scan: predictors(scan.seen, calibration) for scan in taught}
-    for column, sequence in product(("p_herniation", "p_bulge", "p_slip"), ("t1", "t2")):
-        samples = [
-            (rows[scan][disc][column], truth(column, scan.labels[disc]), _SOURCE_WEIGHTS[scan.source])
-            for scan, disc in _labelled(taught)
-            if scan.sequence == sequence
-        ]
-        calibration.weights.setdefault(column, {})[sequence] = logistic_weights(*zip(*samples, strict=True))
-    return replace(calibration, cuts=_cuts([scan for scan in taught if scan.sequence == "t2"], calibration))
+    tall = [(scan, d) for scan, d, _ in midline if scan.labels[d].get("narrowing") == "0"]
+    heights = [np.median([scan.seen[d].sizes[1] for scan, d in tall if level_index(d) == i]) for i in range(5)]
+    return refitted(
+        Calibration({}, {}, usual, np.round(heights, 4).tolist(), _stack_margins(scored), pfirrmann), single, LABELS
+    )
 
 
 if __name__ == "__main__":

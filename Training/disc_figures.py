@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 from SpineCADLib.core import anatomy
 from SpineCADLib.findings.disc_network import Calibration, grade
 from SpineCADLib.findings.herniation import disc_class
+from SpineCADLib.findings.narrowing import is_narrowed
 from SpineCADLib.learning import metrics
-from Training.calibrate_discs import MIDDLE_SLICES, calibrate, is_unseen, out_of_fold, truth
+from Training.calibrate_discs import MIDDLE_SLICES, calibrate, is_unseen, out_of_fold, refitted
 from Training.cards import share, with_interval, write_table
 from Training.datasets import FOLDS, disc_labels, fold, rows
+from Training.disc_truth import truth
 
 CARD = "discs.md"
+_FIGURES = ("AUROC", "Of the level alone", "Kappa", "Sensitivity, specificity")
 _OTHER = {"sudirman": "spider", "spider": "sudirman"}
 
 
@@ -64,7 +67,11 @@ def judged_discs(calibration_of: Callable[[str, int], Calibration]) -> list[Judg
         calibration = calibration_of(scan.source, scan.fold)
         for level, grades in grade(scan.seen, calibration).items():
             row = vars(grades) | {"displacement_mm": scan.displacements[level]}
-            cells[scan.source, scan.case, scan.sequence, level] = row | {"finding": disc_class(row, calibration.cuts)}
+            called = {column: row[column] >= cut for column, cut in calibration.cuts.items()}
+            cells[scan.source, scan.case, scan.sequence, level] = row | {
+                "finding": disc_class(row, calibration.cuts),
+                "called": called | {"p_narrowing": is_narrowed(row, calibration.cuts)},
+            }
     return [
         Judged(name, case["case"], sequence, level, label, cells.get((name, case["case"], sequence, level), {}))
         for name, source in (
@@ -91,14 +98,16 @@ def _ranking(column: str, discs: list[Judged]) -> list[str]:
     ]
 
 
-def _herniation_row(name: str, discs: list[Judged]) -> list[str]:
-    answers, called = np.array([(disc.herniated, disc.finding == "herniation") for disc in discs]).T
+def _agreement(discs: list[Judged], answers: NDArray[np.bool_], called: NDArray[np.bool_]) -> list[str]:
     return [
-        name,
-        *_ranking("p_herniation", discs),
         with_interval(kappa, [disc.case for disc in discs], answers, called, form=".2f"),
         f"{called[answers].mean():.2f}, {1 - called[~answers].mean():.2f}",
     ]
+
+
+def _herniation_row(name: str, discs: list[Judged]) -> list[str]:
+    answers, called = np.array([(disc.herniated, disc.finding == "herniation") for disc in discs]).T
+    return [name, *_ranking("p_herniation", discs), *_agreement(discs, answers, called)]
 
 
 def _scale_row(name: str, discs: list[Judged]) -> list[str]:
@@ -129,8 +138,7 @@ def _write_classes(judged: list[Judged], abroad: list[Judged]) -> None:
         ]
         scale += [_scale_row(f"**{source}, T2**", discs), _scale_row(*elsewhere)]
     scale += [_scale_row(f"**{source}**", _of(judged, source)) for source in ("spider-slabs", MIDDLE_SLICES)]
-    header = ("Discs", "Herniated", "AUROC", "Of the level alone", "Kappa", "Sensitivity, specificity")
-    write_table(CARD, "herniation", header, herniation)
+    write_table(CARD, "herniation", ("Discs", "Herniated", *_FIGURES), herniation)
     header = (
         "Normal discs that read `normal`",
         "Herniations that do",
@@ -149,13 +157,23 @@ def _write_calibration(discs: list[Judged]) -> None:
     write_table(CARD, "calibration", ("`p_herniation`", "Discs", "Mean probability", "Share herniated"), table)
 
 
-def _write_others(judged: list[Judged]) -> None:
-    table = [
-        [f"`{column}` on {source}", *_ranking(column, _of(judged, source))]
-        for column in ("p_bulge", "p_slip")
-        for source in _OTHER
+def _grade_row(column: str, name: str, discs: list[Judged]) -> list[str]:
+    answers = np.array([truth(column, disc.label) for disc in discs])
+    called = np.array([d.cells["called"][column] if d.cells else not truth(column, d.label) for d in discs])
+    return [f"`{column}`, {name}", *_ranking(column, discs), *_agreement(discs, answers, called)]
+
+
+def _write_grades(judged: list[Judged]) -> None:
+    table = [_grade_row(column, source, _of(judged, source)) for column in ("p_bulge", "p_slip") for source in _OTHER]
+    table += [
+        _grade_row(column, f"spider's {sequence.upper()}", _of(judged, "spider", sequence))
+        for column in ("p_narrowing", "p_modic", "p_endplate_defect")
+        for sequence in ("t2", "t1")
     ]
-    write_table(CARD, "probabilities", ("On T2", "Positive", "AUROC", "Of the level alone"), table)
+    write_table(CARD, "grades", ("On T2 unless stated", "Positive", *_FIGURES), table)
+
+
+def _write_others(judged: list[Judged]) -> None:
     graded = [(d.case, int(d.label["pfirrmann"]), d.cells["pfirrmann"]) for d in _of(judged, "spider") if d.cells]
     table = [
         [
@@ -168,14 +186,31 @@ def _write_others(judged: list[Judged]) -> None:
         table.append(
             [f"Levels assessed on {source}'s T2", share([d.case for d in discs], [bool(d.cells) for d in discs])]
         )
+    single = [d for d in _of(judged, "spider") if d.cells and d.label["upper_endplate"] != d.label["lower_endplate"]]
+    rightly = [
+        (d.cells["p_upper_endplate"] > d.cells["p_lower_endplate"]) == truth("p_upper_endplate", d.label)
+        for d in single
+    ]
+    table.append(["Of one defective endplate, the right one is likelier", share([d.case for d in single], rightly)])
+    discs = [d for d in _of(judged, "sudirman") if d.cells]
+    for column in ("p_narrowing", "p_modic", "p_endplate_defect"):
+        calls = [d.cells["called"][column] for d in discs]
+        table.append([f"Sudirman's discs that are given `{column[2:]}`", share([d.case for d in discs], calls)])
     write_table(CARD, "other", ("Figure", "Value"), table)
 
 
 def write_figures() -> None:
     rests = [[scan for scan in out_of_fold() if scan.fold != each] for each in range(FOLDS)]
     on_both = [calibrate(rest) for rest in rests]
-    on_other = {source: [calibrate(rest, [other]) for rest in rests] for source, other in _OTHER.items()}
+    on_other = {
+        source: [
+            refitted(calibration, [scan for scan in rest if scan.source == other], ("p_herniation", "p_bulge"))
+            for calibration, rest in zip(on_both, rests, strict=True)
+        ]
+        for source, other in _OTHER.items()
+    }
     judged = judged_discs(lambda _, own: on_both[own])
     _write_classes(judged, judged_discs(lambda source, own: on_other.get(source, on_both)[own]))
     _write_calibration(_of(judged, "sudirman") + _of(judged, "spider"))
+    _write_grades(judged)
     _write_others(judged)

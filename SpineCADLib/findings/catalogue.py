@@ -9,10 +9,13 @@ from SpineCADLib.findings import (
     canal,
     degeneration,
     diffuse_marrow,
+    endplate_defect,
     fracture,
     herniation,
     lordosis,
     marrow,
+    modic,
+    narrowing,
     slip,
 )
 from SpineCADLib.findings.declaration import YES_OR_NO, Finding, Grade, Measure
@@ -22,6 +25,9 @@ FINDINGS = [
     canal.FINDING,
     slip.FINDING,
     degeneration.FINDING,
+    narrowing.FINDING,
+    modic.FINDING,
+    endplate_defect.FINDING,
     fracture.FINDING,
     marrow.FINDING,
     lordosis.FINDING,

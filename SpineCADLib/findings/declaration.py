@@ -6,6 +6,7 @@ from enum import Enum, IntEnum, auto
 from typing import Any, TypeVar
 
 from SpineCADLib.core.concerns import Concern
+from SpineCADLib.core.geometry import Points
 from SpineCADLib.core.result import PRIMARY, Marker, Row, Table
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.core.spine import Spine, Spines
@@ -96,6 +97,15 @@ class Measure:
 
 BASIS = Measure("basis", "Basis")
 YES_OR_NO = {False: Grade("no", code=("373067005", "SCT", "No")), True: Grade("yes", code=("373066001", "SCT", "Yes"))}
+SEEN_OR_NOT = {
+    False: Grade("none seen", code=YES_OR_NO[False].code),
+    True: Grade("seen", Severity.MINOR, code=YES_OR_NO[True].code),
+}
+
+
+def hedged(phrase: str, probability: float | None, verdict: Any) -> str:
+    """A finding is only called possible until the odds are two to one, or a reader has confirmed it."""
+    return f"possible {phrase}" if verdict is None and probability is not None and probability < 2 / 3 else phrase
 
 
 @dataclass
@@ -113,6 +123,10 @@ class Observation:
         if length:
             self.values[column] = length.value if spine.grid.sized else None
             self.markers += [Marker(level, column, "line", spine.grid.from_plane(index, line)) for line in length.lines]
+
+    def add_region(self, spine: Spine, level: str, column: str, corners: Points) -> None:
+        """A place on the level's midline slice that a grade speaks of."""
+        self.markers.append(Marker(level, column, "region", spine.grid.from_plane(spine.slice_of(level), corners)))
 
     def add_regions(self, spine: Spine, level: str, column: str, samples: Sequence[Sample]) -> None:
         sequence = spine.series.role.name if spine.series and spine.series.role else PRIMARY

@@ -1,4 +1,4 @@
-"""The default disc model: a small ensemble that scores the picture of each disc, and its calibration."""
+"""The default disc model: networks that score the pictures of each disc and its endplates, and their calibration."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -14,11 +14,13 @@ from SpineCADLib.findings.declaration import Context
 from SpineCADLib.findings.disc_slices import DiscSlice, disc_slices, examined_slices
 from SpineCADLib.inference import runtime
 from SpineCADLib.measure.disc_picture import cut_out, standardise
+from SpineCADLib.measure.endplate_picture import endplates
 from SpineCADLib.measure.morphometry import slip
 from SpineCADLib.measure.roi import DiscFrame
 
-NAME = "discs"
+NAME, ENDPLATES = "discs", "endplates"
 HERNIATION, BULGE, PFIRRMANN = range(3)
+MODIC, DEFECT = range(2)
 _USUAL_DISPLACEMENT = 0.035
 """Of the disc's depth. It stands in where landmarks give the disc no back edge."""
 
@@ -27,7 +29,7 @@ Scores = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Calibration:
-    """What turns the network's scores into probabilities, and those into classes."""
+    """What turns the networks' scores into probabilities, and those into classes."""
 
     weights: dict[str, dict[str, list[float]]]
     """By probability's column and then by sequence: the logistic weights of its predictors, and the intercept."""
@@ -35,6 +37,8 @@ class Calibration:
     """By column: the value from which a finding is given."""
     usual_scores: list[float]
     """The mean herniation score of each level."""
+    usual_heights: list[float]
+    """The median height of each level's discs that are not narrowed, in the unit of `DiscScores.sizes`."""
     stack_margins: list[float]
     """By how much a stack's best slices outscore one slice of a disc with no herniation: for herniation and bulge."""
     pfirrmann_cuts: list[float]
@@ -46,7 +50,7 @@ class Calibration:
 
 @dataclass(frozen=True, eq=False)
 class DiscScores:
-    """The network's scores for one disc."""
+    """The networks' scores for one disc."""
 
     sequence: str
     scores: Scores
@@ -54,6 +58,8 @@ class DiscScores:
     sideways_mm: Scores
     sizes: Scores
     """The midline's displacement, height and slip, in tenths of the usual depth of the patient's discs."""
+    endplates: Scores
+    """(endplate, output) on the midline: the upper one of the body below, and the lower one of the body above."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,13 @@ class DiscGrades:
     p_bulge: float
     """Of a bulge or worse."""
     p_slip: float
+    p_narrowing: float
+    p_modic: float
+    p_endplate_defect: float
+    p_upper_endplate: float
+    p_lower_endplate: float
     pfirrmann: int | None
+    relative_height: float
 
 
 @cache
@@ -90,12 +102,23 @@ def score_discs(
         return {}
     voxels, spacing, depth = spine.series.voxels, spine.grid.spacing[1:], usual_depth(spine)
     pictures = [[cut_out(voxels[one.index], spacing, one.frame, depth)] for each in slices.values() for one in each]
-    scores = runtime.run(NAME, standardise(np.array(pictures)))[0][:, members].mean(axis=1, dtype=float)
-    parts = np.split(scores, np.cumsum([len(each) for each in slices.values()])[:-1])
+    parts = np.split(_run(NAME, pictures, members), np.cumsum([len(each) for each in slices.values()])[:-1])
+    strips = [[strip] for each in slices.values() for strip in endplate_pictures(spine, each[0], depth)]
+    pairs = np.split(_run(ENDPLATES, strips, members), len(slices))
     return {
-        disc: DiscScores(sequence, part, np.array([one.sideways_mm for one in each]), _sizes(each[0], depth))
-        for (disc, each), part in zip(slices.items(), parts, strict=True)
+        disc: DiscScores(sequence, part, np.array([one.sideways_mm for one in each]), _sizes(each[0], depth), pair)
+        for (disc, each), part, pair in zip(slices.items(), parts, pairs, strict=True)
     }
+
+
+def endplate_pictures(spine: Spine, where: DiscSlice, depth: float) -> list[NDArray[np.float32]]:
+    assert spine.series is not None
+    image, spacing = spine.series.voxels[where.index], spine.grid.spacing[1:]
+    return [endplate.picture(image, spacing, depth) for endplate in endplates(*where.bodies).values()]
+
+
+def _run(network: str, pictures: list[list[NDArray[np.float32]]], members: slice) -> Scores:
+    return runtime.run(network, standardise(np.array(pictures)))[0][:, members].mean(axis=1, dtype=float)
 
 
 def _sizes(midline: DiscSlice, depth: float) -> Scores:
@@ -121,6 +144,10 @@ def over_slices(scored: DiscScores, margins: list[float]) -> Scores:
     return scores[0] if len(scores) == 1 else (scores[1:] + scores[:-1]).max(axis=0) / 2 - margins
 
 
+def _relative_heights(seen: dict[str, DiscScores], calibration: Calibration) -> dict[str, float]:
+    return {disc: float(each.sizes[1] / calibration.usual_heights[level_index(disc)]) for disc, each in seen.items()}
+
+
 def predictors(seen: dict[str, DiscScores], calibration: Calibration) -> dict[str, dict[str, Scores]]:
     """By disc, and then by probability's column.
 
@@ -129,23 +156,35 @@ def predictors(seen: dict[str, DiscScores], calibration: Calibration) -> dict[st
     """
     lumbar = [disc for disc in seen if disc[0] == "L"]
     wear = sum(seen[disc].scores[0, HERNIATION] - calibration.usual_scores[level_index(disc)] for disc in lumbar) / 5
+    heights = _relative_heights(seen, calibration)
+    flattening = sum(1 - heights[disc] for disc in lumbar) / 5
     found = {}
     for disc, scored in seen.items():
         reach, height, forwards = scored.sizes
         contour = np.array([*over_slices(scored, calibration.stack_margins), wear, reach, height])
-        offset = np.array([max(forwards, 0), max(-forwards, 0), scored.scores[0, BULGE]])
-        found[disc] = {"p_herniation": contour, "p_bulge": contour, "p_slip": offset}
+        found[disc] = {
+            "p_herniation": contour,
+            "p_bulge": contour,
+            "p_slip": np.array([max(forwards, 0), max(-forwards, 0), scored.scores[0, BULGE]]),
+            "p_narrowing": np.array([*scored.scores[0], wear, heights[disc], flattening]),
+            "p_modic": scored.endplates[:, [MODIC]].mean(axis=0),
+            "p_endplate_defect": scored.endplates[:, [DEFECT]].mean(axis=0),
+            "p_upper_endplate": scored.endplates[0, [DEFECT]],
+            "p_lower_endplate": scored.endplates[1, [DEFECT]],
+        }
     return found
 
 
 def grade(seen: dict[str, DiscScores], calibration: Calibration) -> dict[str, DiscGrades]:
-    grades = {}
+    grades, heights = {}, _relative_heights(seen, calibration)
     for disc, rows in predictors(seen, calibration).items():
         scored = seen[disc]
         chances = {column: calibration.probability(column, scored.sequence, row) for column, row in rows.items()}
         chances["p_bulge"] = max(chances["p_bulge"], chances["p_herniation"])
         pfirrmann = 1 + int(np.searchsorted(calibration.pfirrmann_cuts, scored.scores[0, PFIRRMANN]))
-        grades[disc] = DiscGrades(**chances, pfirrmann=pfirrmann if scored.sequence == "t2" else None)
+        grades[disc] = DiscGrades(
+            **chances, pfirrmann=pfirrmann if scored.sequence == "t2" else None, relative_height=heights[disc]
+        )
     return grades
 
 
@@ -154,6 +193,6 @@ def graded_discs(context: Context) -> dict[str, DiscGrades]:
     spine = context.spines.on(Weighting.T2) or context.spines.on(Weighting.T1)
     if spine is None or not runtime.is_installed():
         return {}
-    context.used[f"{NAME}.onnx"] = None
+    context.used |= dict.fromkeys(f"{network}.onnx" for network in (NAME, ENDPLATES))
     slices = context.shared(examined_slices) if spine is context.spine else disc_slices(spine)
     return grade(score_discs(spine, str(spine.weighting).lower(), slices), shipped_calibration())
