@@ -24,7 +24,7 @@ _GRADES = {
 
 def endplate_probabilities(context: Context) -> dict[tuple[str, str], float]:
     """The chance of a defect in each endplate that was judged, by its body and `upper` or `lower`."""
-    chances = {}
+    chances: dict[tuple[str, str], float] = {}
     for disc, grades in context.shared(graded_discs).items():
         above, below = anatomy.bodies_beside(disc)
         chances |= {(above, "lower"): grades.p_lower_endplate, (below, "upper"): grades.p_upper_endplate}
