@@ -1,4 +1,4 @@
-"""`spinecad score`: finished results against a site's own labels."""
+"""The commands that work on finished results: `spinecad score`, `calibrate` and `compare`."""
 
 import argparse
 
@@ -9,6 +9,13 @@ def add_commands(subparsers: Commands) -> None:
     score = _add_command(subparsers, "score", "measure how well a batch's findings agree with your labels")
     score.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder for the figures")
     score.set_defaults(run=_score)
+
+    purpose = "find what has changed between two examinations of one patient"
+    compare = subparsers.add_parser("compare", help=purpose, description=f"{purpose.capitalize()}. No image is read.")
+    for name in ("earlier", "later"):
+        compare.add_argument(name, type=user_path, metavar=name.upper(), help=f"the folder of the {name} results")
+    compare.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder for the changes")
+    compare.set_defaults(run=_compare)
 
 
 def _add_command(subparsers: Commands, name: str, purpose: str) -> argparse.ArgumentParser:
@@ -23,4 +30,11 @@ def _score(arguments: argparse.Namespace) -> int:
     from SpineCADLib.studies.scoring import run_scoring
 
     print(*run_scoring(arguments.results, arguments.labels, arguments.out), sep="\n")
+    return 0
+
+
+def _compare(arguments: argparse.Namespace) -> int:
+    from SpineCADLib.studies.comparison_report import run_comparison
+
+    print(*run_comparison(arguments.earlier, arguments.later, arguments.out), sep="\n")
     return 0

@@ -4,10 +4,13 @@ Shape alone doesn't tell: some strangers' columns are as alike as two outlines o
 body does (endplates, veins, fat planes, spinous processes), and it moves with the body when the patient moves.
 """
 
+from itertools import takewhile
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from SpineCADLib.core import anatomy
 from SpineCADLib.core.landmarks import BACK_WALL
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.localize.alignment import Edges, detail_correlations
@@ -17,7 +20,9 @@ Complex = NDArray[np.complex128]
 
 _LEAST_LIKENESS = 0.11
 """Chosen just over the most that two strangers reached, among 127 Sudirman and SPIDER patients."""
-_MOST_BODIES, _ENOUGH_BODIES, _FEWEST_BODIES = 7, 5, 3
+_MOST_BODIES, _ENOUGH_BODIES, FEWEST_BODIES = 7, 5, 3
+PAIRINGS_TRIED = 2
+"""Neighbouring levels are alike in shape, so the second best pairing may be the true one."""
 _SEARCH_STEPS = 2
 PATCH = 1.25 * (np.arange(-20, 21)[:, None] + 1j * np.arange(-24, 40))
 """Mm down and back from a body's centre: its discs, the great vessels, the canal and the spinous process's root."""
@@ -31,8 +36,8 @@ def is_same_spine(spine: Spine, other: Spine) -> bool:
 def likeness(spine: Spine, other: Spine) -> float:
     """How well the fine detail agrees, from 0 to 1, once each body is laid on its counterpart."""
     scores = [0.0]
-    # Neighbouring levels are alike in shape, so the second best pairing may be the true one.
-    for bodies, theirs in sorted(pairings_of(spine, other), key=lambda pairing: misfit(spine, other, *pairing))[:2]:
+    by_shape = sorted(pairings(spine, other), key=lambda pairing: misfits(spine, other, *pairing).mean())
+    for bodies, theirs in by_shape[:PAIRINGS_TRIED]:
         size = relative_size(spine, other, bodies, theirs)
         scores.append(edge_likeness(body_edges(spine, bodies), body_edges(other, theirs, size)))
     return max(scores)
@@ -45,17 +50,26 @@ def edge_likeness(own: Edges, theirs: Edges) -> float:
     return float(correlations.max(axis=(1, 2)).mean())
 
 
-def pairings_of(spine: Spine, other: Spine) -> list[tuple[list[str], list[str]]]:
+def column_of(spine: Spine) -> list[str]:
+    """From the lowest body up, with those between that were not outlined, such as one that is flattened."""
+    column = spine.bodies[-1:]
+    for body in spine.bodies[-2::-1]:
+        between = takewhile(body.__ne__, anatomy.bodies_upwards(column[-1])[1:])
+        is_next = anatomy.disc_between(body, column[-1]) in spine.discs or body not in anatomy.USUAL_BODIES
+        column += [body] if is_next else [*between, body]
+    return column
+
+
+def pairings(spine: Spine, other: Spine) -> list[tuple[list[str], list[str]]]:
     """The sound bodies that face each other, for each way of sliding one column along the other."""
-    pairings = []
+    found, sound = [], [set(each.bodies) - set(each.blocked) for each in (spine, other)]
     for steps in range(-3, 4):
-        facing = zip(spine.bodies[::-1][max(steps, 0) :], other.bodies[::-1][max(-steps, 0) :], strict=False)
-        pairs = [(own, theirs) for own, theirs in facing if own not in spine.blocked and theirs not in other.blocked]
-        pairs = pairs[:_MOST_BODIES]
-        pairings.append(([own for own, _ in pairs], [theirs for _, theirs in pairs]))
+        facing = zip(column_of(spine)[max(steps, 0) :], column_of(other)[max(-steps, 0) :], strict=False)
+        pairs = [(own, theirs) for own, theirs in facing if own in sound[0] and theirs in sound[1]][:_MOST_BODIES]
+        found.append(([own for own, _ in pairs], [theirs for _, theirs in pairs]))
     # A short overlap fits by chance.
-    fewest = max(_FEWEST_BODIES, min(_ENOUGH_BODIES, max(len(bodies) for bodies, _ in pairings) - 1))
-    return [pairing for pairing in pairings if len(pairing[0]) >= fewest]
+    fewest = max(FEWEST_BODIES, min(_ENOUGH_BODIES, max(len(bodies) for bodies, _ in found) - 1))
+    return [pairing for pairing in found if len(pairing[0]) >= fewest]
 
 
 def _points(spine: Spine, bodies: list[str]) -> Complex:
@@ -68,14 +82,14 @@ def relative_size(spine: Spine, other: Spine, bodies: list[str], their_bodies: l
     return float(np.median(np.abs(np.diff(theirs.mean(axis=1)) / np.diff(own.mean(axis=1)))))
 
 
-def misfit(spine: Spine, other: Spine, bodies: list[str], their_bodies: list[str]) -> float:
-    """Mm between the landmarks, after a rigid fit of each two neighbouring bodies."""
+def misfits(spine: Spine, other: Spine, bodies: list[str], their_bodies: list[str]) -> NDArray[np.float64]:
+    """Mm between the landmarks, for each two neighbouring bodies, after a rigid fit."""
     own, theirs = _points(spine, bodies), _points(other, their_bodies)
     size = relative_size(spine, other, bodies, their_bodies)
     segments = (np.hstack([points[:-1], points[1:]]) for points in (own, theirs / size))
     own, theirs = (points - points.mean(axis=1, keepdims=True) for points in segments)
     turn = np.angle((own * theirs.conj()).sum(axis=1, keepdims=True))
-    return float(np.abs(own - theirs * np.exp(1j * turn)).mean())
+    return np.abs(own - theirs * np.exp(1j * turn)).mean(axis=1)
 
 
 def body_edges(spine: Spine, bodies: list[str], size: float = 1) -> Edges:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from SpineCADLib.core.case import Case
@@ -14,6 +15,7 @@ from SpineCADLib.io.images.scans import write_series
 from SpineCADLib.io.landmarks.markups import write_landmarks
 from SpineCADLib.io.masks.seg_nrrd import write_segmentation
 from SpineCADLib.io.masks.segmentations import segmentation_files
+from SpineCADLib.localize.signature import signature_of
 from SpineCADLib.report import tables
 from SpineCADLib.report.case_page import write_report
 from SpineCADLib.report.dicom.sources import Sources
@@ -66,7 +68,7 @@ def staged_outputs(
         write_csv(staging / SUMMARY, summary_header(), [summary_row(analysis)])
         write_drawings(analysis.spines.primary, staging)
         write_report(analysis, staging / REPORT)
-        (staging / RESULT).write_bytes(to_json(analysis, provenance).encode())
+        write_result(analysis, provenance, staging)
         for name in _inputs_among(NAMES, source, folder):
             (staging / name).unlink()
         if dicom:
@@ -95,6 +97,11 @@ def _outdated_dicom(folder: Path, source: Case | None, dicom: Sources | None) ->
             f"{folder / given[0]} is an input, and --dicom would replace it. Choose another output folder."
         )
     return [name for name in earlier if name not in given]
+
+
+def write_result(analysis: Analysis, provenance: Provenance, folder: Path) -> None:
+    signed = replace(provenance, signature=signature_of(analysis.spines.primary))
+    (folder / RESULT).write_bytes(to_json(analysis, signed).encode())
 
 
 def write_drawings(spine: Spine, folder: Path) -> None:

@@ -41,6 +41,8 @@ class Provenance:
     """By these two, `batch` knows that a case is up to date."""
     paths: tuple[tuple[str, Path], ...] = ()
     """Only read from format 1, which had them."""
+    signature: Mapping[str, str] = field(default_factory=dict)
+    """By which `compare` knows the same spine again."""
 
     @classmethod
     def of(cls, case: Case | None, model_files: Iterable[str]) -> "Provenance":
@@ -71,6 +73,7 @@ def to_json(result: Result, provenance: Provenance = Provenance()) -> str:
         **{str(table): [vars(row) for row in result.table(table)] for table in LEVEL_TABLES},
         "markers": [vars(marker) for marker in result.markers],
         "landmarks": dict(result.landmarks),
+        "signature": provenance.signature,
     }
     # One entry a line: readable, and with no `indent` the encoder is the compiled one.
     encode = json.JSONEncoder(default=lambda array: array.tolist(), allow_nan=False).encode
@@ -119,4 +122,5 @@ def _provenance(document: Mapping[str, Any]) -> Provenance:
     settings = {name: tuple(stored[name]) if name == "series" else stored[name] for name in _SETTINGS if name in stored}
     digests = (document[name] for name in ("contents", "fingerprint", "stamp"))
     paths = tuple((name, Path(path)) for name, path in document.get("paths", ()))
-    return Provenance(inputs and tuple(inputs), settings, tuple(stored["model_files"]), *digests, paths)  # type: ignore[call-arg]
+    signature = {body: str(edges) for body, edges in document.get("signature", {}).items()}
+    return Provenance(inputs and tuple(inputs), settings, tuple(stored["model_files"]), *digests, paths, signature)  # type: ignore[call-arg]

@@ -18,10 +18,10 @@ def file_header(table: Table) -> tuple[str, ...]:
 
 def file_rows(case: str, rows: Iterable[Row]) -> list[list[object]]:
     """Rows as a CSV file has them: lengths to 0.01 mm, other numbers to four significant figures."""
-    return [[case, *(_rounded(measure(row, column), value) for column, value in vars(row).items())] for row in rows]
+    return [[case, *(rounded(measure(row, column), value) for column, value in vars(row).items())] for row in rows]
 
 
-def _rounded(column: Measure, value: object) -> object:
+def rounded(column: Measure, value: object) -> object:
     if not isinstance(value, float):
         return value
     return (round(value, 2) if column.unit is Unit.MM else float(f"{value:.4g}")) + 0.0  # -0.0 becomes 0.0

@@ -16,8 +16,16 @@ from SpineCADLib.io.cases import case_from_options
 from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.report import tables
 from SpineCADLib.report.folders import replacing
-from SpineCADLib.report.outputs import LANDMARKS, RESULT, SEGMENTATION, series_files, write_drawings, write_exam
-from SpineCADLib.report.result import Provenance, SavedResult, read_result, to_json
+from SpineCADLib.report.outputs import (
+    LANDMARKS,
+    RESULT,
+    SEGMENTATION,
+    series_files,
+    write_drawings,
+    write_exam,
+    write_result,
+)
+from SpineCADLib.report.result import Provenance, SavedResult, read_result
 from SpineCADLib.report.spreadsheet import write_csv
 from SpineCADLib.scene import current
 from SpineCADLib.scene.reading import Reading
@@ -38,7 +46,7 @@ def save(reading: Reading, results: Path) -> Path:
         source = _saved_case(analysis.case, reading.record["patient"] or "", roles, folder)
         provenance = Provenance.of(source, reading.record.choices.models)
         provenance = replace(provenance, inputs=tuple(name for name, _ in source.paths))  # a role may repeat
-        (new / RESULT).write_bytes(to_json(analysis, provenance).encode())
+        write_result(analysis, provenance, new)
         others = [path for path in reviewed.glob(f"cases/*/{RESULT}") if path.parent != folder]
         _write_tables(sorted(map(read_result, [new / RESULT, *others]), key=lambda each: each.case), staging)
     reading.record["reviewed_folder"], reading.record["saved_in"] = str(results.absolute()), str(folder)
