@@ -8,6 +8,7 @@ from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.result import Analysis
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.core.spine import Spines
+from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Context
 from SpineCADLib.findings.rows import observe_all
 from SpineCADLib.inference import runtime
@@ -33,12 +34,11 @@ def judge(case: str, spines: Spines, models: Sequence[Model] = ()) -> Analysis:
     for model in models:
         model.check(spines)
     limits = list(_limits(spines))
-    if not any(model.task == "herniation" for model in models) and not (
-        spines.primary.series and runtime.is_installed()
-    ):
-        models = [*models, load_model("koh")]
+    if not (spines.primary.series and runtime.is_installed()) and (koh := _koh_if_needed(spines, models)):
+        which = "The discs that the given model didn't learn" if _disc_models(models) else "The discs"
         lack = "onnxruntime is not available" if spines.primary.series else "there is no image"
-        limits.append(Concern("koh_model", f"The discs were judged by Koh's model, from their outlines, since {lack}."))
+        limits.append(Concern("koh_model", f"{which} were judged by Koh's model, from their outlines, since {lack}."))
+        models = [*models, koh]
     context = Context(spines, models)
     (*rows, study), markers, concerns = observe_all(context)
     shipped = map(runtime.describe, ["outlines.onnx"] * spines.by_network + list(context.used))
@@ -52,11 +52,24 @@ def check_models(models: Sequence[Model]) -> None:
     """Refuse two models for one decision."""
     deciders: dict[str, Model] = {}
     for model in models:
-        for decision in sorted(_DECISIONS[model.task]):
+        if unknown := sorted(set(model.adjustments) - set(catalogue.calibrated_columns())):
+            raise InputError(f"The model {model.name} calibrates {unknown[0]}, which this SpineCAD lacks. Update it.")
+        for decision in sorted(_DECISIONS.get(model.task, model.adjustments)):
             if deciders.setdefault(decision, model) is not model:
                 raise InputError(
                     f"The models {deciders[decision].name} and {model.name} both decide {decision}. Give one."
                 )
+
+
+def _disc_models(models: Sequence[Model]) -> list[Model]:
+    return [model for model in models if model.task == "herniation"]
+
+
+def _koh_if_needed(spines: Spines, models: Sequence[Model]) -> Model | None:
+    """It is the default where the disc network can't run."""
+    koh, given = load_model("koh"), _disc_models(models)
+    discs = filter(koh.has_learned, spines.primary.discs)
+    return koh if not given or not all(map(given[0].has_learned, discs)) else None
 
 
 def _limits(spines: Spines) -> Iterator[Concern]:

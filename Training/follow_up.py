@@ -15,8 +15,8 @@ from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.result import Table
-from SpineCADLib.findings import catalogue
 from SpineCADLib.core.spine import Spine, Spines
+from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Unit
 from SpineCADLib.inference.runtime import MODELS
 from SpineCADLib.localize.signature import signature_of

@@ -41,7 +41,7 @@ def add_model_option(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="FILE",
-        help="a file from 'spinecad train', or 'koh' for the shipped per-level model; may be repeated",
+        help="a file from 'spinecad calibrate' or 'train', or 'koh' for the shipped per-level model; may be repeated",
     )
 
 

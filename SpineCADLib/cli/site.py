@@ -10,6 +10,12 @@ def add_commands(subparsers: Commands) -> None:
     score.add_argument("--out", required=True, type=user_path, metavar="DIR", help="the folder for the figures")
     score.set_defaults(run=_score)
 
+    calibrate = _add_command(subparsers, "calibrate", "refit the default probabilities and cuts to your labels")
+    calibrate.add_argument(
+        "--out", required=True, type=user_path, metavar="MODEL", help="the file to write, for --model"
+    )
+    calibrate.set_defaults(run=_calibrate)
+
     purpose = "find what has changed between two examinations of one patient"
     compare = subparsers.add_parser("compare", help=purpose, description=f"{purpose.capitalize()}. No image is read.")
     for name in ("earlier", "later"):
@@ -30,6 +36,13 @@ def _score(arguments: argparse.Namespace) -> int:
     from SpineCADLib.studies.scoring import run_scoring
 
     print(*run_scoring(arguments.results, arguments.labels, arguments.out), sep="\n")
+    return 0
+
+
+def _calibrate(arguments: argparse.Namespace) -> int:
+    from SpineCADLib.studies.calibration import run_calibration
+
+    print(*run_calibration(arguments.results, arguments.labels, arguments.out), sep="\n")
     return 0
 
 

@@ -76,6 +76,11 @@ def measures(table: Table) -> dict[str, Measure]:
     return _measures(table, tuple(FINDINGS))
 
 
+def calibrated_columns() -> list[str]:
+    """The probabilities that a site's model may adjust."""
+    return [each.column for finding in FINDINGS for each in finding.measures if each.chance_of]
+
+
 def columns(table: Table) -> list[str]:
     """In the order of the files."""
     return list(dict.fromkeys([*_RELEASED_ORDER[table].split(), *measures(table)]))

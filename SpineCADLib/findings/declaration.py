@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
+from itertools import permutations
 from typing import Any, TypeVar
 
 from SpineCADLib.core.concerns import Concern
@@ -117,6 +118,7 @@ class Observation:
     markers: list[Marker] = field(default_factory=list)
     concerns: list[Concern] = field(default_factory=list)
     """The pipeline fills in their level and their finding."""
+    is_calibrated: bool = False
 
     def add_length(self, spine: Spine, level: str, column: str, length: Measurement | None, index: int) -> None:
         """A length that was measured on slice `index`, with its lines. With no pixel size it has only those."""
@@ -152,8 +154,36 @@ class Context:
             self._shared[work] = work(self)
         return self._shared[work]
 
-    def model_for(self, *tasks: str) -> Model | None:
-        return next((model for model in self.models if model.task in tasks), None)
+    def model_for(self, *tasks: str, level: str = "") -> Model | None:
+        """With a `level`, the first that has learned it."""
+        models = (model for model in self.models if model.task in tasks)
+        return next((model for model in models if not level or model.has_learned(level)), None)
+
+    def calibrate(self, finding: "Finding", found: Observation, likeliest: Any = None) -> None:
+        """Give the default's probabilities and grades a site's scale and cuts, if a model has them.
+
+        The pipeline does it for every observation. A finding that goes on from its grade does it first. A grade that
+        becomes positive is the mildest such one, or else `likeliest`.
+        """
+        values, is_done, found.is_calibrated = found.values, found.is_calibrated, True
+        if is_done or values.get("basis") in {model.name for model in self.models if model.variants}:
+            return
+        events = {each.column: each.chance_of for each in finding.measures if each.chance_of}
+        # The widest event comes first, so that the gravest has the last word.
+        for column in sorted(events, key=lambda column: -len(events[column].grades)):
+            event, model = events[column], next((each for each in self.models if column in each.adjustments), None)
+            if model is None or values.get(column) is None:
+                continue
+            values[column] = float(model.adjustments[column](values[column]))
+            is_found = values[column] >= model.adjustments[column].cut
+            if is_found != (values[event.column] in event.grades):
+                grades = list(next(each.grades for each in finding.measures if each.column == event.column))
+                milder = grades[grades.index(event.grades[0]) - 1]
+                values[event.column] = (likeliest or event.grades[0]) if is_found else milder
+            values |= {"basis": model.name} if "basis" in values else {}
+        for wide, narrow in permutations((column for column in events if values.get(column) is not None), 2):
+            if events[wide].column == events[narrow].column and {*events[wide].grades} > {*events[narrow].grades}:
+                values[wide] = max(values[wide], values[narrow])
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from SpineCADLib.findings.declaration import (
     YES_OR_NO,
     Context,
     Count,
+    Event,
     Finding,
     Grade,
     Measure,
@@ -33,6 +34,7 @@ _CLASSES = {
     "malignant": Grade("malignant pattern", Severity.ABNORMAL),
     "indeterminate": Grade("indeterminate", Severity.ABNORMAL),
 }
+_GENANT = {grade: Grade(str(grade), Severity.ABNORMAL if grade else Severity.NORMAL) for grade in range(4)}
 _CAUSE_BY_MARROW_AND_CONVEX_WALL = {("preserved", False): "benign", ("replaced", True): "malignant"}
 _MARROW = {
     "preserved": "fatty marrow preserved",
@@ -50,8 +52,13 @@ def _observe(context: Context, body: str) -> Observation:
         found.concerns.append(block("not_measurable", str(reason)))
         return found
     found.values["fractured"] = is_fractured
+    context.calibrate(FINDING, found)
+    if is_fractured and not found.values["fractured"]:
+        found.concerns.append(
+            doubt("model_disagrees", "it is a fracture by the default cut, though not by your site's")
+        )
     signs = context.shared(marrow_signs)
-    if not is_fractured:
+    if not found.values["fractured"]:
         is_replaced = body in signs and signs[body].marrow == "replaced"
         found.values |= {"vcf_class": "indeterminate", "basis": "signs"} if is_replaced else {"vcf_class": "normal"}
         found.concerns += _doubts_of_a_whole_body(context, body)
@@ -154,10 +161,23 @@ FINDING = Finding(
     Table.VERTEBRAE,
     (
         Measure("vcf_class", "Finding", grades=_CLASSES, in_report=True, brief_heading="Fracture"),
-        Measure("p_fracture", "P(fracture)", Unit.PROBABILITY, in_report=True, brief_heading="P"),
-        Measure("p_malignant", "P(malignant)", Unit.PROBABILITY, in_report=True),
+        Measure(
+            "p_fracture",
+            "P(fracture)",
+            Unit.PROBABILITY,
+            chance_of=Event("fractured", (True,)),
+            in_report=True,
+            brief_heading="P",
+        ),
+        Measure(
+            "p_malignant",
+            "P(malignant)",
+            Unit.PROBABILITY,
+            chance_of=Event("vcf_class", ("malignant",)),
+            in_report=True,
+        ),
         Measure("height_loss", "Height loss", Unit.SHARE, in_report=True, brief_heading="Loss"),
-        Measure("genant", "Genant", in_report=True, brief_heading="Genant"),
+        Measure("genant", "Genant", grades=_GENANT, in_report=True, brief_heading="Genant"),
         *(Measure(*each, Unit.MM, colour="#ffe14d", is_labelled=True, in_report=True) for each in _HEIGHTS.items()),
         Measure("shape", "Shape"),
         Measure("wall_convexity_mm", "Wall convexity", Unit.MM, colour="#ff9d3b"),

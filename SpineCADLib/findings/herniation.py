@@ -22,6 +22,7 @@ from SpineCADLib.findings.declaration import (
 )
 from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.findings.disc_slices import DiscSlice, examined_slices
+from SpineCADLib.inference import runtime
 from SpineCADLib.localize.corners import edge_points
 from SpineCADLib.measure.morphometry import overhangs
 
@@ -78,13 +79,16 @@ def _reach(where: DiscSlice) -> float:
 
 
 def _classify(context: Context, disc: str, found: Observation) -> None:
-    if model := context.model_for("herniation"):
+    if model := context.model_for("herniation", level=disc):
         prediction = model.predict(context.spines, disc)
         label = "herniation" if prediction.label == "herniation" else "normal"
         found.values |= {"finding": label, "p_herniation": prediction.probabilities["herniation"], "basis": model.name}
     elif grades := context.shared(graded_discs).get(disc):
         found.values |= {"p_herniation": grades.p_herniation, "p_bulge": grades.p_bulge, "basis": "network"}
         found.values["finding"] = disc_class(found.values, shipped_calibration().cuts)
+        context.calibrate(FINDING, found)
+    elif not (context.spine.series and runtime.is_installed()):
+        raise NotAssessableError(f"no model that can be used here was trained on {disc}")
     else:
         raise NotAssessableError("the image is blank or missing there")
 

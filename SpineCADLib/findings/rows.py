@@ -69,9 +69,11 @@ def _absent(spine: Spine, levels: list[str]) -> Iterator[Concern]:
 
 def _observe(context: Context, finding: Finding, level: str) -> Observation:
     try:
-        return finding.observe(context, level) or Observation()
+        found = finding.observe(context, level) or Observation()
     except NotAssessableError as reason:
         return Observation(concerns=[block("not_measurable", str(reason))])
+    context.calibrate(finding, found)
+    return found
 
 
 def _applies(concern: Concern, finding: Finding, level: str) -> bool:

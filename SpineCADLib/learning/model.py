@@ -13,9 +13,13 @@ from SpineCADLib.core.errors import InputError, NotAssessableError
 from SpineCADLib.core.spine import Spines
 from SpineCADLib.features.choices import SEQUENCES
 from SpineCADLib.features.recipe import Recipe
+from SpineCADLib.learning.adjustment import Adjustment
 from SpineCADLib.learning.choices import CLASSES
 from SpineCADLib.learning.predictors import Predictor
 from SpineCADLib.learning.rbf_network import Floats
+
+CALIBRATION = "calibration"
+"""The task of a model that has no classifier, and only adjusts the default's probabilities."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ class Model:
     name: str = ""
     digest: str = ""
     """The SHA-256 of its file."""
+    adjustments: Mapping[str, Adjustment] = field(default_factory=dict)
+    """By probability's column."""
 
     @property
     def target(self) -> str:
@@ -84,7 +90,12 @@ class Model:
 
     def check(self, spines: Spines) -> None:
         """Raise InputError unless the case has the sequences that the model was trained on."""
-        self._usable_variants(spines)
+        if self.variants:
+            self._usable_variants(spines)
+
+    def has_learned(self, level: str) -> bool:
+        parts = [part for variant in self.variants for part in variant.fit.parts]
+        return any(not part.calibration or anatomy.usual_level(level) in part.calibration for part in parts)
 
     def predict(self, spines: Spines, level: str) -> Prediction:
         """Raises NotAssessableError, with the reason of the least demanding variant, if none can judge the level."""

@@ -13,8 +13,9 @@ from SpineCADLib.core.errors import InputError
 from SpineCADLib.features.ibsi import require_pyradiomics
 from SpineCADLib.features.recipe import Recipe
 from SpineCADLib.inference.runtime import MODELS
+from SpineCADLib.learning.adjustment import Adjustment
 from SpineCADLib.learning.choices import CLASSES, TASKS
-from SpineCADLib.learning.model import Fit, Model, Part, Variant
+from SpineCADLib.learning.model import CALIBRATION, Fit, Model, Part, Variant
 from SpineCADLib.learning.predictors import Predictor
 
 FORMAT = "spinecad-model"
@@ -31,7 +32,8 @@ def load_model(name_or_path: str | Path) -> Model:
             content = file.read(LARGEST_MB * 2**20 + 1)
     except OSError as error:
         raise InputError(
-            f"The model {path} can't be read: {error.strerror}. Give a file from `spinecad train`, or `koh`."
+            f"The model {path} can't be read: {error.strerror}. "
+            "Give a file from `spinecad train` or `spinecad calibrate`, or `koh`."
         ) from error
     if len(content) > LARGEST_MB * 2**20:
         raise InputError(f"{path} is not a SpineCAD model: it is larger than {LARGEST_MB} MB.")
@@ -56,10 +58,13 @@ def model_text(model: Model) -> str:
         "format_version": FORMAT_VERSION,
         "product_version": SpineCADLib.__version__,
         "task": model.task,
-        "classes": CLASSES[model.task],
         "about": model.about,
-        "variants": [{"recipe": asdict(variant.recipe), **asdict(variant.fit)} for variant in model.variants],
     }
+    if model.task == CALIBRATION:
+        document["adjustments"] = {column: asdict(each) for column, each in model.adjustments.items()}
+    else:
+        document["classes"] = CLASSES[model.task]
+        document["variants"] = [{"recipe": asdict(each.recipe), **asdict(each.fit)} for each in model.variants]
     plain = json.loads(json.dumps(document, default=lambda array: array.tolist(), allow_nan=False))
     text = json.dumps({**plain, "checksum": checksum(plain)}, indent=1) + "\n"
     if len(text) > LARGEST_MB * 2**20:
@@ -87,6 +92,9 @@ def _check_header(document: dict[str, Any], path: Path) -> None:
 
 def _read_model(document: dict[str, Any], name: str, digest: str) -> Model:
     task = document["task"]
+    if task == CALIBRATION:
+        adjustments = {column: Adjustment(**each) for column, each in document["adjustments"].items()}
+        return Model(task, (), dict(document["about"]), name, digest, adjustments)
     if tuple(document["classes"]) != CLASSES.get(task) or not document["variants"]:
         raise ValueError("its task or classes are unknown, or it has no classifier")
     variants = tuple(_read_variant(variant, task) for variant in document["variants"])

@@ -20,6 +20,7 @@ NEEDS = {
     "analyze": ("jinja2",),
     "batch": ("jinja2", "tqdm"),
     "score": ("jinja2",),
+    "calibrate": (),
     "compare": ("jinja2",),
     "features": ("scikit-learn", "tqdm"),
     "evaluate": ("scikit-learn", "jinja2", "tqdm"),

@@ -1,4 +1,4 @@
-"""Runs a cohort or a training in a child process, and opens a finished case for review."""
+"""Runs a cohort, a training or a calibration in a child process, and opens a finished case for review."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,6 +7,7 @@ from typing import Any
 
 import qt
 
+from SpineCADLib.cli.batch import SOME_FAILED
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.panel import child, desktop
 from SpineCADLib.panel.feedback import Feedback
@@ -27,6 +28,8 @@ class CohortSection:
         self._feedback = feedback = Feedback(ui.jobLabel)
         self.job: child.Job | None = None
         self._finished: list[Path] = []
+        self._next: list[str] | None = None
+        """The command that follows the running one."""
         self._timer = qt.QTimer()
         self._timer.interval = _POLL_MS
         self._timer.connect("timeout()", feedback.guarded(self._poll))
@@ -41,6 +44,7 @@ class CohortSection:
             feedback.on_click(button, partial(_browse, edit, choose))
         feedback.on_click(ui.batchButton, self._batch)
         feedback.on_click(ui.trainButton, self._train)
+        feedback.on_click(ui.calibrateButton, self._calibrate)
         feedback.on_click(ui.cancelButton, self.cancel)
         feedback.on_click(ui.openCaseButton, self._open_case)
         self._set_job(None)
@@ -61,7 +65,18 @@ class CohortSection:
         if out := desktop.choose_new_file("Save the model", str(Path(labels).with_name(f"{target}.json")), MODEL_FILES):
             self._run(["train", target, cohort, f"--labels={labels}", f"--out={out}"])
 
-    def _run(self, arguments: list[str]) -> None:
+    def _calibrate(self) -> None:
+        """The reviews are judged again first, since their saved probabilities may be an earlier calibration's."""
+        reviewed = Path(_path(self._ui.resultsEdit, "the results folder that holds your reviews")) / review.REVIEWED
+        if not (reviewed / "labels.csv").is_file():
+            raise InputError(f"{reviewed.parent} has no saved reviews. Give some verdicts, and press Save review.")
+        if out := desktop.choose_new_file("Save the model", str(reviewed.with_name("site.json")), MODEL_FILES):
+            batch = reviewed.with_name(f"{review.REVIEWED}-by-default")
+            then = ["calibrate", str(batch), f"--labels={reviewed / 'labels.csv'}", f"--out={out}"]
+            self._run(["batch", str(reviewed / "cohort.csv"), f"--out={batch}"], then)
+
+    def _run(self, arguments: list[str], then: list[str] | None = None) -> None:
+        self._next = then
         self._installer.require(*child.NEEDS[arguments[0]])
         self._installer.offer("onnxruntime", "openpyxl")
         self._set_job(child.Job(arguments))
@@ -77,6 +92,10 @@ class CohortSection:
             self._ui.progressBar.maximum, self._ui.progressBar.value = total, done
             self._feedback.say(line)
             return
+        if self._next and code in (0, SOME_FAILED):
+            arguments, self._next = self._next, None
+            self._set_job(child.Job(arguments))
+            return
         message = self.job.message() or (f"It ended with exit code {code}." if code else "Done.")
         self._set_job(None)
         (self._feedback.warn if code else self._feedback.say)(message)
@@ -84,7 +103,7 @@ class CohortSection:
     def _set_job(self, job: child.Job | None) -> None:
         ui, self.job = self._ui, job
         ui.progressBar.visible = ui.cancelButton.visible = job is not None
-        ui.batchButton.enabled = ui.trainButton.enabled = job is None
+        ui.batchButton.enabled = ui.trainButton.enabled = ui.calibrateButton.enabled = job is None
         (self._timer.start if job else self._timer.stop)()
         self._list_cases()
 

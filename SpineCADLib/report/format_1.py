@@ -10,6 +10,11 @@ def upgraded_result(document: dict[str, Any]) -> dict[str, Any]:
     for row in (row for row in (*document["discs"], *document["vertebrae"]) if row["note"]):
         effect = Effect.BLOCK if row["status"] != "ok" else Effect.DOUBT if row["doubtful"] else Effect.NOTE
         concerns.append(Concern("unspecified", row["note"], effect, row["level"]))
+    for row in (row for row in document["vertebrae"] if row["vcf_class"]):
+        # `indeterminate` also stood for a whole body with abnormal marrow.
+        row["fractured"] = (
+            row["p_fracture"] >= 0.5 if row["vcf_class"] == "indeterminate" else row["vcf_class"] != "normal"
+        )
     paths = [
         (name, path)
         for name, given in (document["inputs"] or {}).items()

@@ -10,6 +10,7 @@ from PyQt5 import QtTest
 from SpineCADLib import cli
 from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.io.tables.labels import read_labels
+from SpineCADLib.learning.model_file import SHIPPED
 from SpineCADLib.report.result import read_result
 from SpineCADLib.scene import HOME
 from Testing.host.user import load_volume
@@ -106,6 +107,20 @@ def test_reviews_train_a_model_that_the_panel_then_uses(user, reading, tmp_path)
     assert (tmp_path / "ours.json").exists(), user.ui.jobLabel.text
     user.click("chooseModels", choose_files=(str(tmp_path / "ours.json"),))
     assert "ours" in row(reading.result, "L4-L5").basis
+
+
+def test_reviews_calibrate_the_default_even_if_another_model_was_chosen(user, reading, tmp_path):
+    user.ui.resultsEdit.text = str(tmp_path)
+    user.click("calibrate")
+    assert "has no saved reviews" in user.ui.jobLabel.text
+    user.click("chooseModels", choose_files=(str(SHIPPED["koh"]),))
+    reading.set_verdicts({"L4-L5": "normal"})
+    user.click("saveReview")
+    user.click("calibrate", choose_new_file=tmp_path / "site.json")
+    user.wait_for_job()
+    assert "labelled so at 0 of 1 assessed levels" in user.ui.jobLabel.text
+    user.click("chooseModels", choose_files=(str(tmp_path / "site.json"),))
+    assert reading.result.models[-1].startswith("site ")
 
 
 def test_a_results_folder_as_users_type_it(user, reading, tmp_path, monkeypatch):

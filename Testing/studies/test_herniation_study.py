@@ -3,6 +3,10 @@ import shutil
 import pytest
 
 import SpineCADLib
+from SpineCADLib.core.inputs import Inputs
+from SpineCADLib.learning.model_file import load_model
+from SpineCADLib.phantom import generate_exam
+from SpineCADLib.pipeline import analyze_inputs
 from Testing.studies.cohorts import disc_cohort, read_table, write_table
 
 PATIENTS = 18
@@ -29,12 +33,14 @@ def test_kohs_study_gives_figures_per_level_and_skips_a_level_with_too_few(discs
     assert "Detection rate per level" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(("options", "third_disc"), [([], None), (["--pool-levels"], "herniation")])
-def test_a_model_never_calls_a_level_normal_that_it_was_not_trained_on(discs, spinecad, tmp_path, options, third_disc):
+@pytest.mark.parametrize(("options", "third_disc"), [([], "koh"), (["--pool-levels"], "mine")])
+def test_a_level_that_a_model_did_not_learn_keeps_the_default(discs, spinecad, tmp_path, options, third_disc):
     spinecad(*study("train", *discs, tmp_path / "mine.json"), *options)
     findings = SpineCADLib.analyze(segmentation=discs[0].with_name("p0.seg.nrrd"), models=[tmp_path / "mine.json"])
-    assert [row.finding for row in findings.discs] == [None, None, third_disc, "herniation", "herniation"]
-    assert "not trained on L1-L2" in findings.discs[0].note
+    assert [row.basis for row in findings.discs[2:]] == [third_disc, "mine", "mine"]
+    assert [row.finding for row in findings.discs[3:]] == ["herniation", "herniation"]
+    scanned = analyze_inputs(Inputs("", generate_exam(slices=1)), [load_model(tmp_path / "mine.json")])
+    assert [scanned.row(level).basis for level in ("L2-L3", "L4-L5")] == ["network", "mine"]
 
 
 def test_a_model_also_judges_landmarks_which_have_no_canal(discs, spinecad, tmp_path):

@@ -97,7 +97,7 @@ def test_a_result_of_the_first_release_is_scored(tmp_path, data, score):
     rows = [(result.case, "L4-L5", "herniation", ""), (result.case, "L2", "", "benign")]
     found, _ = score(tmp_path / "old", "case,level,finding,vcf_class", rows)
     assert found["finding", "all"]["sensitivity"] == "1.0"
-    assert found["vcf_class", "all"]["unassessed"] == "0"
+    assert found["vcf_class", "all"]["specificity"] == found["fractured", "all"]["sensitivity"] == "1.0"
 
 
 def test_labels_that_fit_nothing_are_refused(tmp_path, capsys):
