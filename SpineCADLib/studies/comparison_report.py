@@ -39,6 +39,8 @@ def run_comparison(earlier: Path, later: Path, out: Path) -> list[str]:
     judged = [each for each in comparison.changes if each.beyond_noise is not None]
     collapses, notes = comparison.collapses(), list(_notes(comparison))
     changed = [each for each in judged if each.beyond_noise]
+    unjudged = [each for each in comparison.changes if each.beyond_noise is None]
+    regraded = [each for each in unjudged if each.measure.grades and each.earlier != each.later]
     sentences = [f"{level}: {sentence}." for level, sentence in collapses.items()]
     with replacing(out) as staging:
         write_csv(staging / CHANGES, _HEADER, map(_cells, judged))
@@ -52,18 +54,16 @@ def run_comparison(earlier: Path, later: Path, out: Path) -> list[str]:
             ],
             collapses=collapses,
             changed=changed,
-            unjudged=[each for each in comparison.changes if each.beyond_noise is None and _differs(each)],
+            unjudged=unjudged,
+            regraded=regraded,
             judged=judged,
             notes=notes,
             tables=tables,
         )
-    lines = [
-        f"{each.level or 'Spine':7} {tables.heading(each.measure)}: "
-        f"{each.measure.text(each.earlier)}, now {each.measure.text(each.later)}"
-        for each in changed
-    ]
-    count = f"{len(changed)} of {len(judged)} measures changed beyond their repeatability."
-    return [*notes, *sentences, count, *lines, f"Report: {out / REPORT}"]
+    lines = [f"{len(changed)} of {len(judged)} measures changed beyond their repeatability.", *map(_line, changed)]
+    if regraded:
+        lines += ["These grades differ too, but how well they repeat is not known.", *map(_line, regraded)]
+    return [*notes, *sentences, *lines, f"Report: {out / REPORT}"]
 
 
 def _result_file(given: Path) -> Path:
@@ -72,8 +72,9 @@ def _result_file(given: Path) -> Path:
     return path
 
 
-def _differs(change: Change) -> bool:
-    return change.measure.text(change.earlier) != change.measure.text(change.later)
+def _line(change: Change) -> str:
+    earlier, later = map(change.measure.text, (change.earlier, change.later))
+    return f"  {change.level or 'Spine':8}{tables.heading(change.measure)}: {earlier}, now {later}"
 
 
 def _cells(change: Change) -> tuple[object, ...]:
