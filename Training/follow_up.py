@@ -15,6 +15,7 @@ from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.result import Table
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.core.spine import Spine, Spines
 from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Unit
@@ -34,6 +35,7 @@ TUNING_FOLDS = {"sudirman": (1,), "spider": (1, 2)}
 PERCENTILE = 99
 FEWEST_PAIRS = 100
 COLLAPSE = 0.2
+SLICES_APART_MM = 3
 
 Patient = tuple[str, str]
 
@@ -60,9 +62,23 @@ def altered(patient: Patient, body: str = "", shape: str = "") -> SavedResult | 
         image = ndimage.map_coordinates(image, grid, order=1)
     turned = ndimage.rotate(image, 4, reshape=False, order=1)
     pixels = ndimage.affine_transform(turned, np.eye(2) * 1.15, 0.3, tuple(int(n / 1.15) for n in image.shape), order=1)
-    coarse = Grid((1, *pixels.shape), spine.grid.affine @ np.diag([1, 1.15, 1.15, 1]))
+    return _outlined(pixels, spine.grid.affine @ np.diag([1, 1.15, 1.15, 1]))
+
+
+@cache
+def slab_slice(patient: Patient, side: int) -> SavedResult | None:
+    """One of two slices, 0 and 1, on either side of a slab's midline."""
+    spine = outlined_spines()[*patient, "t2"]
+    assert spine.series is not None
+    apart = max(1, round(SLICES_APART_MM / spine.grid.spacing[0]))
+    first = np.clip(spine.slice_of(spine.bodies[-3]) - apart // 2, 0, spine.grid.shape[0] - 1 - apart)
+    return _outlined(spine.series.image(first + side * apart), spine.grid.affine)
+
+
+def _outlined(t2: np.ndarray, affine: np.ndarray) -> SavedResult | None:
+    series = Series.from_array(t2[None], Grid((1, *t2.shape), affine), Weighting.T2)
     try:
-        return _saved(locate(Inputs("", Exam((Series.from_array(pixels[None], coarse, spine.weighting),)))).primary)
+        return _saved(locate(Inputs("", Exam((series,)))).primary)
     except InputError:
         return None
 
@@ -102,26 +118,28 @@ def _limit_words(column: str, limit: float) -> str:
 
 
 def _unsigned(pair: Comparison | None) -> Comparison | None:
-    return pair and replace(pair, earlier=replace(pair.earlier, provenance=Provenance()))  # type: ignore[return-value]
+    return replace(pair, earlier=replace(pair.earlier, provenance=Provenance())) if pair else None
 
 
-def trials(group: list[Patient], limits: dict[str, float]) -> Iterator[tuple[str, Patient, str, Comparison | None]]:
+def trials(group: list[Patient]) -> Iterator[tuple[str, Patient, str, SavedResult | None, SavedResult | None]]:
     """Each with the body that has collapsed, if one has. The levels and the shapes of collapse go round."""
     for index, patient in enumerate(group):
         t1, t2, spine = result(patient, "t1"), result(patient, "t2"), outlined_spines()[*patient, "t2"]
-        yield "T1 against T2", patient, "", Comparison(t1, t2, limits)
-        later = altered(patient)
-        yield "T2 against itself, resampled", patient, "", later and Comparison(t2, later, limits)  # type: ignore[misc]
+        yield "T1 against T2", patient, "", t1, t2
+        yield "T2 against itself, resampled", patient, "", t2, altered(patient)
         if (body := anatomy.LUMBAR_BODIES[index % 5]) in spine.bodies and body not in spine.blocked:
             later = altered(patient, body, COLLAPSE_SHAPES[index % 3])
-            yield (
-                "T1 against T2, resampled, with a new collapse",
-                patient,
-                body,
-                later and Comparison(t1, later, limits),
-            )  # type: ignore[misc]
+            yield "T1 against T2, resampled, with a new collapse", patient, body, t1, later
         for other in [each for each in group[index + 1 :] if each[0] == patient[0]][:8]:
-            yield "Two patients of one source", patient, "", Comparison(t2, result(other, "t2"), limits)
+            yield "Two patients of one source", patient, "", t2, result(other, "t2")
+    for patient in (key[:2] for key in outlined_spines() if key[0] == "spider-slabs"):
+        yield (
+            "Slices about 3 mm apart, in all of SPIDER's slabs",
+            patient,
+            "",
+            slab_slice(patient, 0),
+            slab_slice(patient, 1),
+        )
 
 
 def _share(answers: list[tuple[Patient, bool]]) -> str:
@@ -130,7 +148,8 @@ def _share(answers: list[tuple[Patient, bool]]) -> str:
 
 def write_figures(limits: dict[str, float]) -> None:
     columns: dict[str, list[list[tuple[Patient, bool]]]] = defaultdict(lambda: [[], [], [], []])
-    for name, patient, body, pair in trials(patients(tuning=False), limits):
+    for name, patient, body, earlier, later in trials(patients(tuning=False)):
+        pair = Comparison(earlier, later, limits) if earlier and later else None
         kept, by_shape, quiet, found = columns[name]
         kept.append((patient, is_kept(pair)))
         by_shape.append((patient, is_kept(_unsigned(pair))))

@@ -23,13 +23,12 @@ _SIGNED_BODIES = 8
 """The lowest ones."""
 _STEPS = 1.5
 """Rounds each part of an edge to -1, 0 or 1. With only its sign, one spine's likeness was half as great."""
-LEAST_LIKENESS = 0.115
-"""Chosen just over the most that two strangers reached, in 896 pairs of Sudirman and SPIDER patients."""
-CLOSE_SHAPE_MM, LOOSE_SHAPE_MM = 0.75, 1.0
-"""The greatest misfit of one spine's shape: where the signatures don't agree, and where there are none.
-
-None of those pairs of strangers came within the first, and 2 % came within the second.
-"""
+SURE_LIKENESS = 0.115
+"""Chosen just over the most that two strangers reached, in about 900 pairs of Sudirman and SPIDER patients."""
+LIKENESS_PER_MM = 0.095
+"""Less will do where the shapes fit closely. Chosen so that 1 % of those pairs pass."""
+SHAPE_ALONE_MM = 1.0
+"""The greatest misfit of one spine where there are no signatures. 2 % of those pairs pass."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,12 @@ class Match:
     def is_same_spine(self) -> bool:
         """Slices that lie a few mm apart share their shape but little of their detail."""
         if self.likeness is None:
-            return self.misfit_mm <= LOOSE_SHAPE_MM
-        return self.likeness >= LEAST_LIKENESS or self.misfit_mm <= CLOSE_SHAPE_MM
+            return self.misfit_mm <= SHAPE_ALONE_MM
+        return self.is_sure or self.likeness >= LIKENESS_PER_MM * self.misfit_mm
+
+    @property
+    def is_sure(self) -> bool:
+        return (self.likeness or 0) >= SURE_LIKENESS
 
 
 def signature_of(spine: Spine) -> dict[str, str]:
@@ -74,7 +77,7 @@ def best_match(spine: Spine, other: Spine, own: Signature, theirs: Signature) ->
         steps = column.index(bodies[0]) - their_column.index(their_bodies[0])
         names = {body: column[at] for at, body in enumerate(their_column, steps) if 0 <= at < len(column)}
         matches.append(Match(names, misfit, likeness))
-    alike = [match for match in matches if (match.likeness or 0) >= LEAST_LIKENESS]
+    alike = [match for match in matches if match.is_sure]
     return max(alike, key=lambda match: match.likeness or 0, default=matches[0] if matches else None)
 
 

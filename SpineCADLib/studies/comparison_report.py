@@ -84,8 +84,8 @@ def _cells(change: Change) -> tuple[object, ...]:
 
 def _notes(comparison: Comparison) -> Iterator[str]:
     earlier, later = comparison.earlier, comparison.later
-    if comparison.match.likeness is None:
-        yield "Only shape says that this is one patient, and strangers' spines can be alike. Check that it is."
+    if not comparison.match.is_sure:
+        yield "It is mostly shape that says this is one patient, and strangers' spines can be alike. Check that it is."
     if comparison.is_recounted:
         now, then = next(pair for pair in reversed(comparison.match.bodies.items()) if pair[0] != pair[1])
         yield f"The levels were counted differently: the later {now} is the earlier {then}. The later names are used."

@@ -53,7 +53,7 @@ def test_another_posture_plane_or_pixel_size_is_no_change(saved, compare):
     oblique = np.array([[cos, -sin, 0, 5], [sin, cos, 0, 90], [0, 0, 1, -40], [0, 0, 0, 1]])
     changed, printed = compare(earlier, saved("moved", regridded(known_spine(pixel=0.7, tilt=9), oblique)))
     assert not changed
-    assert "Only shape says" in printed
+    assert "mostly shape" in printed
     changed, printed = compare(earlier, saved("enlarged", regridded(known_spine(), np.diag([1, 1.2, 1.2, 1]))))
     assert not changed
     assert "120% of their earlier size" in printed
@@ -107,7 +107,7 @@ def test_what_is_not_one_patients_result_is_refused(saved, compare, tmp_path):
 def test_real_scans_of_one_patient_match_and_a_strangers_do_not(data, compare, tmp_path):
     for name, kind in (("0091", "t1"), ("0091", "t2"), ("0026", "t2")):
         SpineCADLib.analyze(**{kind: data / f"sudirman/images/{name}_{kind}.nrrd"}, out=tmp_path / (name + kind))
-    assert "Only shape" not in (printed := compare(tmp_path / "0091t1", tmp_path / "0091t2")[1])
+    assert "mostly shape" not in (printed := compare(tmp_path / "0091t1", tmp_path / "0091t2")[1])
     assert ": its " not in printed
-    assert "Only shape" in compare(data / "released/0.1.0/result.json", tmp_path / "0091t2")[1]
+    assert "mostly shape" in compare(data / "released/0.1.0/result.json", tmp_path / "0091t2")[1]
     assert "two different spines" in compare(tmp_path / "0091t1", tmp_path / "0026t2", code=2)[1]
