@@ -30,6 +30,7 @@ from SpineCADLib.findings.disc_network import (
 )
 from SpineCADLib.findings.disc_slices import disc_slices
 from SpineCADLib.inference.runtime import MODELS
+from SpineCADLib.learning.adjustment import best_kappa_cut
 from SpineCADLib.localize.spines import locate
 from Training.datasets import disc_labels, fold
 from Training.disc_truth import LABELS, is_labelled, truth
@@ -101,15 +102,6 @@ def _logistic_weights(rows: ArrayLike, answers: ArrayLike, weights: ArrayLike) -
     return np.append(model.coef_, model.intercept_).round(4).tolist()
 
 
-def best_kappa_cut(chances: ArrayLike) -> float:
-    """The cut at which calibrated probabilities expect the best kappa. It is steadier than the best one observed."""
-    ranked = np.sort(chances)[::-1]
-    called, prevalence = np.arange(1, len(ranked) + 1) / len(ranked), ranked.mean()
-    found = ranked.cumsum() / len(ranked)
-    kappas = 2 * (found - called * prevalence) / (called + prevalence - 2 * called * prevalence)
-    return round(float(ranked[kappas.argmax()]), 3)
-
-
 def _stack_margins(scored: list[Scored]) -> list[float]:
     middles = {scan.case: scan.seen for scan in scored if scan.source == MIDDLE_SLICES}
     rises = [
@@ -129,7 +121,7 @@ def _cuts(scans: list[Scored], calibration: Calibration, columns: Collection[str
     counts = Counter(sources)
     bulge = np.quantile(chances, NORMAL_SHARE, weights=[1 / counts[each] for each in sources], method="inverted_cdf")
     cuts = {
-        column: best_kappa_cut([getattr(g, column) for _, label, g in discs if is_labelled(column, label)])
+        column: round(best_kappa_cut([getattr(g, column) for _, label, g in discs if is_labelled(column, label)]), 3)
         for column in columns
     }
     return cuts | {"p_bulge": round(float(bulge), 3)}

@@ -8,7 +8,17 @@ from typing import Any
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.result import Row, Table
-from SpineCADLib.findings.declaration import Context, Finding, Grade, Measure, Observation, Severity, Unit, hedged
+from SpineCADLib.findings.declaration import (
+    Context,
+    Event,
+    Finding,
+    Grade,
+    Measure,
+    Observation,
+    Severity,
+    Unit,
+    hedged,
+)
 from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.findings.disc_slices import examined_slices
 from SpineCADLib.measure.endplate_picture import endplates
@@ -48,10 +58,11 @@ def _observe(context: Context, disc: str) -> Observation | None:
         "p_upper_endplate": chances[below, "upper"],
         "p_lower_endplate": chances[above, "lower"],
     }
-    where = defect_class(cells, shipped_calibration().cuts)
-    found = Observation({"endplate_defect": where, **cells})
+    cuts = shipped_calibration().cuts
+    found = Observation({"endplate_defect": defect_class(cells, cuts), **cells})
+    context.calibrate(FINDING, found, likeliest=defect_class(cells | {"p_endplate_defect": 1}, cuts))
     for name, endplate in endplates(*context.shared(examined_slices)[disc][0].bodies).items():
-        if where in (name, "both"):
+        if found.values["endplate_defect"] in (name, "both"):
             found.add_region(context.spine, disc, "endplate_defect", endplate.band(*_SHOWN_MM))
     return found
 
@@ -69,7 +80,12 @@ FINDING = Finding(
     Table.DISCS,
     (
         Measure("endplate_defect", "Endplate defect", grades=_GRADES, colour="#ff9f43"),
-        Measure("p_endplate_defect", "P(endplate defect)", Unit.PROBABILITY),
+        Measure(
+            "p_endplate_defect",
+            "P(endplate defect)",
+            Unit.PROBABILITY,
+            chance_of=Event("endplate_defect", ("upper", "lower", "both")),
+        ),
         Measure("p_upper_endplate", "P(defect below)", Unit.PROBABILITY),
         Measure("p_lower_endplate", "P(defect above)", Unit.PROBABILITY),
     ),

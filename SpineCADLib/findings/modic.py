@@ -1,7 +1,7 @@
 """Modic change in the marrow beside a disc. Nearly all that it was taught is type 2, so no type is given."""
 
 from SpineCADLib.core.result import Table
-from SpineCADLib.findings.declaration import SEEN_OR_NOT, Context, Finding, Measure, Observation, Unit, hedged
+from SpineCADLib.findings.declaration import SEEN_OR_NOT, Context, Event, Finding, Measure, Observation, Unit, hedged
 from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.findings.disc_slices import examined_slices
 from SpineCADLib.measure.endplate_picture import endplates
@@ -15,7 +15,8 @@ def _observe(context: Context, disc: str) -> Observation | None:
         return None
     is_changed = grades.p_modic >= shipped_calibration().cuts["p_modic"]
     found = Observation({"modic": is_changed, "p_modic": grades.p_modic})
-    if is_changed:
+    context.calibrate(FINDING, found)
+    if found.values["modic"]:
         for endplate in endplates(*context.shared(examined_slices)[disc][0].bodies).values():
             found.add_region(context.spine, disc, "modic", endplate.band(*_SHOWN_MM))
     return found
@@ -27,7 +28,7 @@ FINDING = Finding(
     Table.DISCS,
     (
         Measure("modic", "Modic change", grades=SEEN_OR_NOT, colour="#c9a0ff"),
-        Measure("p_modic", "P(Modic change)", Unit.PROBABILITY),
+        Measure("p_modic", "P(Modic change)", Unit.PROBABILITY, chance_of=Event("modic", (True,))),
     ),
     _observe,
     graded_by="modic",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from SpineCADLib.core.result import Table
-from SpineCADLib.findings.declaration import SEEN_OR_NOT, Context, Finding, Measure, Observation, Unit, hedged
+from SpineCADLib.findings.declaration import SEEN_OR_NOT, Context, Event, Finding, Measure, Observation, Unit, hedged
 from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.findings.disc_slices import examined_slices
 from SpineCADLib.measure.roi import disc_polygon
@@ -20,6 +20,7 @@ def _observe(context: Context, disc: str) -> Observation | None:
         return None  # thoracic discs are thin by nature, and none was graded
     found = Observation({"p_narrowing": grades.p_narrowing, "relative_height": grades.relative_height})
     found.values["narrowing"] = is_narrowed(found.values, shipped_calibration().cuts)
+    context.calibrate(FINDING, found)
     if found.values["narrowing"]:
         space = disc_polygon(*context.shared(examined_slices)[disc][0].bodies)
         found.add_region(context.spine, disc, "narrowing", space)
@@ -32,7 +33,7 @@ FINDING = Finding(
     Table.DISCS,
     (
         Measure("narrowing", "Narrowing", grades=SEEN_OR_NOT, colour="#7dff8a"),
-        Measure("p_narrowing", "P(narrowing)", Unit.PROBABILITY),
+        Measure("p_narrowing", "P(narrowing)", Unit.PROBABILITY, chance_of=Event("narrowing", (True,))),
         Measure("relative_height", "Of the usual height", Unit.SHARE),
     ),
     _observe,

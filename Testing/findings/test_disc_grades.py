@@ -11,12 +11,12 @@ from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.findings.declaration import Severity
 from SpineCADLib.findings.disc_network import shipped_calibration
 from SpineCADLib.findings.herniation import disc_class
+from SpineCADLib.learning.adjustment import best_kappa_cut
 from SpineCADLib.report import tables
 from SpineCADLib.report.draft import draft_findings
 from SpineCADLib.report.result import from_json, to_json
 from Testing.known_spine import edited, judged, known_spine
 from Testing.report.samples import make_result, make_row, phantom_findings
-from Training.calibrate_discs import best_kappa_cut
 from Training.disc_figures import kappa
 
 SCALE = ["normal", "bulge", "herniation"]

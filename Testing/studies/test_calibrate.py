@@ -109,6 +109,13 @@ def test_it_is_applied_once_and_never_to_a_trained_model(spines):
     assert (beside.p_herniation, beside.basis, beside.meyerding) == (alone.p_herniation, "koh", 1)
 
 
+def test_the_marks_on_the_image_follow_the_calibrated_grade(spines):
+    for adjustment in (ALWAYS, NEVER):
+        result = judge("", spines, [calibration(p_modic=adjustment, p_endplate_defect=adjustment)])
+        marked = {marker.quantity for marker in result.markers if marker.level == "L2-L3"}
+        assert [column in marked for column in ("modic", "endplate_defect")] == [adjustment is ALWAYS] * 2
+
+
 def test_a_fracture_that_a_site_would_pass_over_is_marked_for_checking():
     wedged = known_spine(L3={"heights": (17, 21, 27)})
     rows, result = judged(wedged, models=[calibration(p_fracture=NEVER)])

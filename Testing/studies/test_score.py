@@ -147,8 +147,10 @@ def test_a_number_that_is_no_grade_is_refused(tmp_path, cell):
         read_grades(write_labels(tmp_path / "labels.csv", "case,level,modic", [("a", "L4-L5", cell)]), [MODIC], "a")
 
 
-def test_each_probability_names_grades_that_its_column_has():
+def test_each_probability_says_which_grades_it_is_the_chance_of():
     for measures in map(catalogue.measures, LEVEL_TABLES):
+        declared = [each.chance_of.column for each in measures.values() if each.chance_of]
+        assert [column for column in measures if f"p_{column}" in measures and column not in declared] == []
         for measure in measures.values():
             assert not measure.chance_of or set(measure.chance_of.grades) < set(
                 measures[measure.chance_of.column].grades
