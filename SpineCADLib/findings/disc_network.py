@@ -177,13 +177,15 @@ def predictors(seen: dict[str, DiscScores], calibration: Calibration) -> dict[st
 
 def grade(seen: dict[str, DiscScores], calibration: Calibration) -> dict[str, DiscGrades]:
     grades, heights = {}, _relative_heights(seen, calibration)
+    # Tall discs raise what is usual for a patient. Low ones don't lower it, since they may all be narrowed.
+    usual = max(1.0, float(np.median([*heights.values()] or 1)))
     for disc, rows in predictors(seen, calibration).items():
         scored = seen[disc]
         chances = {column: calibration.probability(column, scored.sequence, row) for column, row in rows.items()}
         chances["p_bulge"] = max(chances["p_bulge"], chances["p_herniation"])
         pfirrmann = 1 + int(np.searchsorted(calibration.pfirrmann_cuts, scored.scores[0, PFIRRMANN]))
         grades[disc] = DiscGrades(
-            **chances, pfirrmann=pfirrmann if scored.sequence == "t2" else None, relative_height=heights[disc]
+            **chances, pfirrmann=pfirrmann if scored.sequence == "t2" else None, relative_height=heights[disc] / usual
         )
     return grades
 

@@ -79,7 +79,7 @@ FINDING = Finding(
     "Endplate defect",
     Table.DISCS,
     (
-        Measure("endplate_defect", "Endplate defect", grades=_GRADES, colour="#ff9f43"),
+        Measure("endplate_defect", "Endplate defect", grades=_GRADES, colour="#5ee7ff"),
         Measure(
             "p_endplate_defect",
             "P(endplate defect)",

@@ -27,7 +27,7 @@ FINDING = Finding(
     "Modic change",
     Table.DISCS,
     (
-        Measure("modic", "Modic change", grades=SEEN_OR_NOT, colour="#c9a0ff"),
+        Measure("modic", "Modic change", grades=SEEN_OR_NOT, colour="#d4f542"),
         Measure("p_modic", "P(Modic change)", Unit.PROBABILITY, chance_of=Event("modic", (True,))),
     ),
     _observe,
