@@ -76,7 +76,7 @@ def slab_slice(patient: Patient, side: int) -> SavedResult | None:
 
 
 def _outlined(t2: np.ndarray, affine: np.ndarray) -> SavedResult | None:
-    series = Series.from_array(t2[None], Grid((1, *t2.shape), affine), Weighting.T2)
+    series = Series.from_array(t2[None], Grid((1, t2.shape[0], t2.shape[1]), affine), Weighting.T2)
     try:
         return _saved(locate(Inputs("", Exam((series,)))).primary)
     except InputError:

@@ -128,8 +128,8 @@ class Comparison:
             changed = [each for each in self.changes if each.level == after.level and each.beyond_noise]
             loss, words = max(filter(None, map(self._loss, changed)), default=(0, ""))
             if loss >= LEAST_COLLAPSE or (loss > 0 and after.genant > before.genant):
-                kind = "worse fracture" if before.genant else "new fracture" if after.genant else "new loss of height"
-                found[after.level] = f"{kind}: its {words}"
+                kind = "new fracture" if after.fractured else "new loss of height"
+                found[after.level] = f"{'worse fracture' if before.fractured else kind}: its {words}"
         return found
 
     def _loss(self, change: Change) -> tuple[float, str] | None:

@@ -131,7 +131,8 @@ def read_ratings(results: Path, labels_file: Path) -> Rated:
         notes.append(f"Labelled cases that failed, and so have no answers: {listed(failed)}.")
     asked = [each for each in asked if each.event.column in labels]
     wanted = {column for each in asked for column in (each.event.column, each.probability)}
-    cases, cells = {}, {}
+    cases = {}
+    cells: dict[tuple[str, str], dict[str, Any]] = {}
     for case, folder in folders.items():
         if folder and case in labelled:
             result = read_result(folder / RESULT)
