@@ -16,6 +16,8 @@ from SpineCADLib.findings import (
     marrow,
     modic,
     narrowing,
+    oedema,
+    retropulsion,
     slip,
 )
 from SpineCADLib.findings.declaration import YES_OR_NO, Finding, Grade, Measure
@@ -30,6 +32,8 @@ FINDINGS = [
     endplate_defect.FINDING,
     fracture.FINDING,
     marrow.FINDING,
+    retropulsion.FINDING,
+    oedema.FINDING,
     lordosis.FINDING,
     bone_quality.FINDING,
     diffuse_marrow.FINDING,

@@ -187,6 +187,21 @@ class Context:
 
 
 @dataclass(frozen=True)
+class Sign:
+    """One of the things that an answer rests on."""
+
+    name: str
+    is_present: bool | None
+    """None if it could not be looked for."""
+    literature: str
+    """How often it is found in each kind of disease, and the source."""
+
+    @property
+    def state(self) -> str:
+        return {True: "present", False: "absent", None: "not seen"}[self.is_present]
+
+
+@dataclass(frozen=True)
 class Count:
     """A column of `summary.csv` that counts levels."""
 
@@ -211,6 +226,8 @@ class Finding:
     """What the draft says of a row, given a grade that is not normal. By default, the title and the grade's words."""
     when_normal: str = ""
     """What the draft says of the normal `{levels}`, if anything."""
+    signs: Callable[[Row], Sequence[Sign]] | None = None
+    """What is listed beside a row's answer."""
     count: Count | None = None
     mark: str = ""
     """What stands for it in a row of the panel. By default, its initial."""

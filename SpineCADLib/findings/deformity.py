@@ -1,6 +1,5 @@
-"""How much height a body has lost, against what is normal for its level and for this patient."""
+"""How much height a body has lost and where, against what is normal for its level and for this patient."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,36 +10,62 @@ from SpineCADLib.core import anatomy
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.findings.declaration import Context
 from SpineCADLib.findings.normals import FILE_NAME, normal_for
+from SpineCADLib.measure.endplates import PLACES, Endplates
 from SpineCADLib.measure.morphometry import body_depth, body_heights
 
 GENANT_LOSSES = (0.20, 0.25, 0.40)
 """The least loss of height for grades 1, 2 and 3."""
-MEASURING_ERROR = 0.035
 _NEIGHBOURS = 4
-_CORNER_ALLOWANCE = 0.07
-"""A wedge lowers the middle by half as much as its thin end. Beyond that, this much may be a blunt corner."""
+_EVEN_LOSS = 0.7
+"""In a crush, the back has lost this share of the greatest loss."""
+_NODE = 0.07
+"""The least depth of a Schmorl's node: about 2 mm."""
+_ALONG_ENDPLATE = np.vander(PLACES, 3) @ np.linalg.inv(np.vander([0, 0.5, 1], 3))
+"""From the three heights to the parabola through them."""
 _LOW_SPINE = 0.76
 """Of the height that the bodies' depth foretells."""
 
 Sizes = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Deformity:
-    loss: float
-    shape: Literal["wedge", "biconcave", "crush"]
+    """All are shares of the height that the body would have if whole."""
+
+    losses: Sizes
+    """Of the anterior, middle and posterior heights."""
+    thirds: Sizes
+    """The mean loss over each third of the endplates, with their focal pits filled."""
+    depressions: Sizes
+    """How much deeper than its neighbours' the upper and the lower endplate are hollowed, pits apart."""
+    pit: float
+    """The depth of the deepest focal pit."""
+    loss_at_pit: float
+    """The loss at that pit."""
     could_hide_collapse: bool
     """The other bodies are too few or too low to show that this one has its full height."""
-    only_a_corner_is_low: bool
+
+    @property
+    def loss(self) -> float:
+        return max(float(self.losses.max()), 0.0)
 
     @property
     def genant(self) -> int:
         return sum(self.loss >= least for least in GENANT_LOSSES)
 
     @property
-    def probability(self) -> float:
-        """That the true loss reaches grade 1, given the error of measuring it."""
-        return 0.5 * math.erfc((GENANT_LOSSES[0] - self.loss) / MEASURING_ERROR / math.sqrt(2))
+    def shape(self) -> Literal["wedge", "biconcave", "crush"]:
+        front, middle, back = self.losses
+        if back >= max(GENANT_LOSSES[0], _EVEN_LOSS * self.loss) or back >= max(front, middle):
+            return "crush"
+        return "wedge" if front >= middle else "biconcave"
+
+    @property
+    def look_alike(self) -> Literal["schmorl", "mild_wedge"] | None:
+        """What makes the body low, if it is low but not fractured."""
+        if self.pit >= _NODE and self.loss_at_pit >= max(GENANT_LOSSES[0], *self.losses[[0, 2]]):
+            return "schmorl"
+        return "mild_wedge" if self.genant else None
 
 
 def deformities(context: Context) -> dict[str, Deformity]:
@@ -55,18 +80,23 @@ def measure_deformities(spine: Spine) -> dict[str, Deformity]:
     sizes = np.array([[h.value for h in body_heights(p)] / n.heights for p, n in zip(points, normals, strict=True)])
     places = np.array([body_points.mean(axis=0) for body_points in points])
     depths = np.array([body_depth(p) / n.depth for p, n in zip(points, normals, strict=True)])
+    endplates = [Endplates.of(spine, body) for body in bodies]
+    sags = np.array([each.broad_sags.max(axis=1) for each in endplates])
     found = {}
     for index, body in enumerate(bodies):
         others = np.argsort(np.linalg.norm(places - places[index], axis=1), kind="stable")[1 : _NEIGHBOURS + 1]
-        measured = 1 - sizes[index] / _expected_sizes(sizes[index], sizes[others], depths[index])
+        expected = _expected_sizes(sizes[index], sizes[others], depths[index])
         unsure = len(others) < 2 or np.median(_walls(sizes[others]) / depths[others]) < _LOW_SPINE
-        losses = measured - np.clip(measured - 2 * max(measured[1], 0) - _CORNER_ALLOWANCE, 0, _CORNER_ALLOWANCE)
-        front, middle, back = losses
-        shape: Literal["wedge", "biconcave", "crush"] = "wedge" if front >= middle else "biconcave"
-        if back >= max(GENANT_LOSSES[0], 0.7 * losses.max()) or back >= losses.max():
-            shape = "crush"
+        own, profile = endplates[index], _ALONG_ENDPLATE @ (expected * normals[index].heights)
+        filled = 1 - own.heights_without_pits / profile
+        depressions = sags[index] - (np.median(sags[others], axis=0) if len(others) else 0)
         found[body] = Deformity(
-            max(float(losses.max()), 0.0), shape, bool(unsure), bool(measured.max() >= GENANT_LOSSES[0] > losses.max())
+            1 - sizes[index] / expected,
+            np.array([third.mean() for third in np.array_split(filled, 3)]),
+            depressions.clip(0) / profile.mean(),
+            float(own.pits.max() / profile.mean()),
+            float((1 - own.heights / profile)[own.pits.argmax()]),
+            bool(unsure),
         )
     return found
 

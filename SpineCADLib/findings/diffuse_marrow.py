@@ -8,7 +8,7 @@ from SpineCADLib.findings.marrow_signs import LESIONS, marrow_signs, study_marro
 
 _SEVERAL = 2
 _STATES = {
-    "normal": Grade("no diffuse change"),
+    "normal": Grade("no diffuse change seen"),
     "mottled": Grade("mottled", Severity.MINOR),
     "diffusely_low": Grade("diffusely low", Severity.MINOR),
 }
@@ -26,7 +26,10 @@ def _observe(context: Context, _: str) -> Observation:
         state = "mottled"
     found = Observation({"marrow": state})
     found.add_regions(t1, "", "marrow", [signal.samples[0] for signal in whole.values() if state])
-    if unseen := [body for body, each in signs.items() if not each.signal.body.shows_sides and body in context.values]:
+    is_said = any(concern.code == "single_slice" for concern in context.spine.concerns)
+    if not is_said and (
+        unseen := [body for body, each in signs.items() if not each.signal.body.shows_sides and body in context.values]
+    ):
         where = "the bodies" if 2 * len(unseen) > len(signs) else ", ".join(unseen)
         sentence = f"The sides of {where} were not both seen on T1, so a lesion away from the midline could be missed."
         found.concerns.append(Concern("marrow_sides_unseen", sentence))

@@ -1,11 +1,12 @@
-"""Compression fractures: fractured or not from shape, and the cause from the T1 signs or a trained model."""
+"""Compression fractures: fractured or not from shape and band, and the cause from the T1 signs or a trained model."""
 
 from collections.abc import Iterator
 
 from SpineCADLib.core.concerns import Concern, Effect, block, doubt
 from SpineCADLib.core.errors import NotAssessableError
-from SpineCADLib.core.result import Row, Table
+from SpineCADLib.core.result import Table
 from SpineCADLib.core.roles import Weighting
+from SpineCADLib.findings import fracture_words
 from SpineCADLib.findings.declaration import (
     BASIS,
     YES_OR_NO,
@@ -19,11 +20,14 @@ from SpineCADLib.findings.declaration import (
     Severity,
     Unit,
 )
-from SpineCADLib.findings.deformity import GENANT_LOSSES, MEASURING_ERROR, deformities
+from SpineCADLib.findings.deformity import deformities
+from SpineCADLib.findings.fracture_model import fracture_probability
 from SpineCADLib.findings.marrow_signs import marrow_signs
 from SpineCADLib.findings.normals import normal_for
 from SpineCADLib.measure.morphometry import body_heights, wall_convexity
 
+BORDERLINE = (0.25, 0.75)
+"""Between these probabilities a reader should decide. Chosen on folds 1 to 4, so that few studies are doubted."""
 CONVEX_WALL_MM = 1.5
 """How much further back than normal a wall must bow to count as convex: about two pixels."""
 
@@ -36,12 +40,7 @@ _CLASSES = {
 }
 _GENANT = {grade: Grade(str(grade), Severity.ABNORMAL if grade else Severity.NORMAL) for grade in range(4)}
 _CAUSE_BY_MARROW_AND_CONVEX_WALL = {("preserved", False): "benign", ("replaced", True): "malignant"}
-_MARROW = {
-    "preserved": "fatty marrow preserved",
-    "unclear": "marrow not clearly preserved",
-    None: "marrow not assessed",
-}
-_WALL = {True: "posterior wall convex", False: "posterior wall not convex", None: "posterior wall not assessed"}
+_DEFORMITIES = {"mild_wedge": Grade("mild wedge"), "schmorl": Grade("Schmorl's node"), "fracture": Grade("fracture")}
 
 
 def _observe(context: Context, body: str) -> Observation:
@@ -57,6 +56,9 @@ def _observe(context: Context, body: str) -> Observation:
         found.concerns.append(
             doubt("model_disagrees", "it is a fracture by the default cut, though not by your site's")
         )
+    found.values["deformity"] = (
+        "fracture" if found.values["fractured"] else context.shared(deformities)[body].look_alike
+    )
     signs = context.shared(marrow_signs)
     if not found.values["fractured"]:
         is_replaced = body in signs and signs[body].marrow == "replaced"
@@ -90,11 +92,13 @@ def _is_fractured(context: Context, body: str, found: Observation) -> bool:
     deformity = context.shared(deformities)[body]
     loss = f"{deformity.loss:.0%}"
     if not (model := context.model_for("fracture", "three_class")):
-        found.values |= {"p_fracture": deformity.probability, "basis": "morphometry"}
-        if abs(deformity.loss - GENANT_LOSSES[0]) < MEASURING_ERROR:
-            sentence = f"its loss of height, {loss}, is near the 20% that makes a fracture"
+        probability = fracture_probability(context, body)
+        found.values |= {"p_fracture": probability, "basis": "morphometry"}
+        # A look-alike is seldom as low as grade 2.
+        if BORDERLINE[0] < probability < BORDERLINE[1] or (probability < 0.5 and deformity.genant > 1):
+            sentence = f"it has lost {loss} of its height, and its endplates don't settle whether that is a fracture"
             found.concerns.append(doubt("borderline_fracture", sentence))
-        return deformity.genant > 0
+        return probability >= 0.5
     prediction = model.predict(context.spines, body)
     found.values |= {"p_fracture": 1 - prediction.probabilities["normal"], "basis": model.name}
     if model.task == "three_class":
@@ -108,12 +112,10 @@ def _is_fractured(context: Context, body: str, found: Observation) -> bool:
 
 def _doubts_of_a_whole_body(context: Context, body: str) -> Iterator[Concern]:
     deformity, signs = context.shared(deformities)[body], context.shared(marrow_signs).get(body)
-    if deformity.only_a_corner_is_low:
-        yield doubt("blunt_corner", "one wall is low but the middle is not, which was taken as a blunt corner")
     if deformity.could_hide_collapse:
         yield doubt("few_whole_bodies", "the other bodies are few or low, so an even collapse could be missed")
     if signs and signs.suspicious:
-        yield doubt("dark_marrow", f"its height is kept, but {signs.reason}")
+        yield doubt("dark_marrow", f"no fracture is seen, but {signs.reason}")
     elif context.spines.on(Weighting.T1) and not signs:
         yield doubt("marrow_not_read", "its marrow could not be read on the T1")
 
@@ -121,7 +123,8 @@ def _doubts_of_a_whole_body(context: Context, body: str) -> Iterator[Concern]:
 def _add_cause(context: Context, body: str, found: Observation) -> None:
     signs, model = context.shared(marrow_signs).get(body), context.model_for("cause")
     found.values |= {"vcf_class": "indeterminate", "basis": model.name if model else "signs"}
-    is_in_doubt = any(each.level == body and each.effect is Effect.DOUBT for each in context.spine.concerns)
+    t1 = context.spines.on(Weighting.T1) or context.spine
+    is_in_doubt = any(c.level == body and c.effect is Effect.DOUBT for c in (*context.spine.concerns, *t1.concerns))
     if model:
         try:
             prediction = model.predict(context.spines, body)
@@ -132,7 +135,7 @@ def _add_cause(context: Context, body: str, found: Observation) -> None:
     elif signs is None:
         explanation = "the cause can't be told without the marrow's T1 signal"
     elif signs.marrow == "preserved" and is_in_doubt:
-        explanation = f"{signs.reason}, but the outline is in doubt"
+        explanation = f"{signs.reason}, but its outline or its T1 is in doubt"
     else:
         is_convex = found.values["convex_wall"]
         found.values["vcf_class"] = _CAUSE_BY_MARROW_AND_CONVEX_WALL.get((signs.marrow, is_convex), "indeterminate")
@@ -140,27 +143,19 @@ def _add_cause(context: Context, body: str, found: Observation) -> None:
     found.concerns.append(Concern("cause", explanation))
 
 
-def _is_a_fracture(row: Row, answer: str) -> bool:
-    """`indeterminate` also stands for abnormal marrow in a whole body."""
-    return answer != "normal" and (answer != "indeterminate" or row.fractured is not False)
-
-
-def _phrase(row: Row, grade: str) -> str:
-    deformity = "abnormal body, with no loss of height that reaches Genant grade 1"
-    if row.genant:
-        loss = f"{row.height_loss:.0%} loss of height (morphometric Genant grade {row.genant})"
-        deformity = f"{row.shape} compression fracture with {loss}"
-    cause = "cause indeterminate" if grade == "indeterminate" else _CLASSES[grade].words
-    signs = ", ".join(filter(None, (_MARROW.get(row.marrow), _WALL[row.convex_wall])))
-    return f"{deformity}; {cause}" if row.reader_verdict else f"{deformity}; {cause} ({signs})"
-
-
 FINDING = Finding(
     "fracture",
     "Fracture",
     Table.VERTEBRAE,
     (
-        Measure("vcf_class", "Finding", grades=_CLASSES, in_report=True, brief_heading="Fracture"),
+        Measure(
+            "vcf_class",
+            "Finding",
+            grades=_CLASSES,
+            in_report=True,
+            brief_heading="Fracture",
+            refine=fracture_words.plain_class,
+        ),
         Measure(
             "p_fracture",
             "P(fracture)",
@@ -184,10 +179,12 @@ FINDING = Finding(
         Measure("convex_wall", "Convex wall", grades=YES_OR_NO),
         BASIS,
         Measure("fractured", "Fractured", grades=YES_OR_NO),
+        Measure("deformity", "Deformity", grades=_DEFORMITIES, in_report=True),
     ),
     _observe,
     graded_by="vcf_class",
-    count=Count("fractures", _is_a_fracture),
-    phrase=_phrase,
+    count=Count("fractures", fracture_words.is_a_fracture),
+    phrase=fracture_words.phrase,
+    signs=fracture_words.signs_of_cause,
     when_normal="No compression fracture seen at {levels}.",
 )

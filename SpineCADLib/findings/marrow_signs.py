@@ -23,6 +23,7 @@ from SpineCADLib.measure.body_map import (
     BodyMap,
     Focus,
     across_the_disc,
+    bands,
     body_maps,
     neighbours,
 )
@@ -39,15 +40,14 @@ DARKER_THAN_OTHERS = 0.68
 FATTY_FOCUS = 1.3
 """Times the marrow round it."""
 BAND = 0.8
-MOTTLED = 0.07
+MOTTLED, SLIGHTLY_MOTTLED = 0.07, 0.055
+"""The second is too little to state, but enough to withhold `benign`."""
 DARK_SHARES = (0.12, 0.3)
 """The parts of a body that, if dark, make its marrow unclear and replaced."""
 MIRRORED_SHARE = 0.2
 """Of the marrow under the facing endplate: with that much changed too, the cause lies in the disc."""
 CLEAR_LESION_MM = 13
 FEWEST_BODIES = 3
-_BRIGHTEST_SOUND = 1.1
-"""Times the neighbours' signal."""
 
 Marrow = Literal["preserved", "unclear", "replaced"]
 Pattern = Literal["even", "fatty_focus", "modic", "band", "focal", "extensive"]
@@ -64,9 +64,7 @@ class Signal:
     disc: float
     usual: float
     """The signal that its marrow would have if sound."""
-
-    def band(self, endplate: int) -> float:
-        return self.body.band(endplate, _BRIGHTEST_SOUND * self.body.median / (self.to_bodies or 1))
+    bands: list[float]
 
     @cached_property
     def dark(self) -> Mask:
@@ -100,6 +98,10 @@ def t1_maps(context: Context) -> dict[str, BodyMap]:
     return body_maps(t1) if (t1 := context.spines.on(Weighting.T1)) else {}
 
 
+def t1_bands(context: Context) -> dict[str, list[float]]:
+    return bands(context.shared(t1_maps))
+
+
 def signals(context: Context) -> dict[str, Signal]:
     """Of each body that has a disc in view to compare with, if there is a T1."""
     if not (t1 := context.spines.on(Weighting.T1)):
@@ -115,7 +117,15 @@ def signals(context: Context) -> dict[str, Signal]:
             others = float(np.median([each.median for each in neighbours(maps, body)] or 0))
             to_bodies = max(maps[body].median / others, 0.01) if others > 0 else None
             usual = max(others, maps[body].median)
-            found[body] = Signal((sample.median - zero) / disc, to_bodies, (sample, *beside), maps[body], disc, usual)
+            found[body] = Signal(
+                (sample.median - zero) / disc,
+                to_bodies,
+                (sample, *beside),
+                maps[body],
+                disc,
+                usual,
+                context.shared(t1_bands)[body],
+            )
     return found
 
 
@@ -173,7 +183,7 @@ def _pattern(
     focus = body.focus(dark)
     for endplate in (UPPER, LOWER):
         is_rest_clear = dark[body.core & ~body.under(endplate, 0.5)].sum() < DARK_SHARES[0] * body.core.sum() / 2
-        if is_rest_clear and (not focus or focus.endplate == endplate) and signal.band(endplate) <= BAND:
+        if is_rest_clear and (not focus or focus.endplate == endplate) and signal.bands[endplate] <= BAND:
             return "modic" if is_mirrored(endplate) else "band", None
     if focus and focus.endplate is not None and is_mirrored(focus.endplate):
         return "modic", None
@@ -202,6 +212,8 @@ def _state(signal: Signal, pattern: Pattern, focus: Focus | None) -> tuple[Marro
         return "unclear", "its marrow is darker than the other bodies'"
     if signal.to_disc < FATTY_TO_DISC:
         return "unclear", "its marrow is not clearly brighter than the discs"
+    if pattern == "even" and signal.body.mottling >= MOTTLED:
+        return "unclear", "its marrow is mottled"
     return None
 
 
@@ -210,6 +222,7 @@ def _among_others(others: list[tuple[Signal, Pattern]], study: str | None) -> tu
         return "unclear", "too few whole bodies are in view to compare its marrow with"
     if (
         study != "normal"
+        or np.median([each.body.mottling for each, _ in others]) >= SLIGHTLY_MOTTLED
         or any(pattern in LESIONS for _, pattern in others)
         or np.percentile([each.to_disc for each, _ in others], 25) < FATTY_TO_DISC
     ):

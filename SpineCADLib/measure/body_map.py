@@ -18,6 +18,8 @@ UPPER, LOWER = 0, 1
 CELL_MM = 1.5
 BAND_DEPTH = 0.3
 _ENDPLATE_REACH = 0.5
+_BRIGHTEST_SOUND = 1.1
+"""Times the neighbours' signal."""
 _FEWEST_FOR_SHADING = 3
 _PATCH = (1, 5, 5)
 """In cells: about the largest square in a lesion of 10 mm."""
@@ -179,6 +181,15 @@ def neighbours(maps: Mapping[str, BodyMap], body: str) -> list[BodyMap]:
     names = list(maps)
     index = names.index(body)
     return [maps[other] for other in names[max(0, index - 2) : index + 3] if other != body]
+
+
+def bands(maps: Mapping[str, BodyMap]) -> dict[str, list[float]]:
+    """`BodyMap.band` of each body's upper and lower endplate."""
+    found = {}
+    for name, body in maps.items():
+        sound = float(np.median([each.median for each in neighbours(maps, name)] or body.median))
+        found[name] = [body.band(endplate, max(_BRIGHTEST_SOUND * sound, 1e-9)) for endplate in (UPPER, LOWER)]
+    return found
 
 
 def across_the_disc(spine: Spine, body: str, endplate: int) -> str:

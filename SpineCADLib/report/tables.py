@@ -7,7 +7,7 @@ from typing import Any
 from SpineCADLib.core.concerns import Effect
 from SpineCADLib.core.result import Result, Row, Table
 from SpineCADLib.findings import catalogue
-from SpineCADLib.findings.declaration import Finding, Grade, Measure, Severity, Unit
+from SpineCADLib.findings.declaration import Finding, Grade, Measure, Severity, Sign, Unit
 
 NOT_ASSESSABLE = Grade("not assessable", Severity.UNASSESSED)
 
@@ -94,6 +94,10 @@ def further_findings(row: Row, *, brief: bool = False) -> str:
     if brief:
         return " ".join(finding.mark or finding.title[0] for finding, _ in further)
     return ", ".join(grade_words(*found) for found in further)
+
+
+def signs(row: Row) -> list[Sign]:
+    return [sign for each in catalogue.findings_of(Table.of(row.level)) if each.signs for sign in each.signs(row)]
 
 
 def summary(row: Row) -> str:

@@ -1,10 +1,14 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import SpineCADLib
 from SpineCADLib.core.roles import Weighting
-from Testing.known_spine import SOUND, codes, exam_of, judged, known_spine
+from SpineCADLib.report import tables
+from SpineCADLib.report.draft import draft_findings
+from SpineCADLib.report.outputs import write_outputs
+from Testing.known_spine import CANAL_MM, DISC_SIGNAL, SOUND, codes, exam_of, judged, known_spine
 
 WEDGE, CRUSH = (17.5, 22, 27), (18, 17.5, 18.5)
 
@@ -124,6 +128,66 @@ def test_a_burst_body_that_is_bridged_to_its_neighbour_does_not_fracture_the_res
     assert [rows[level] for level in ("L2", "L3", "L4", "L5")] == ["normal"] * 4
 
 
-def test_one_low_wall_with_a_whole_middle_is_doubted_but_is_no_fracture():
-    row = judged(known_spine(L2={"heights": (20.3, 25.5, 27)}))[0]["L2"]
-    assert (row.vcf_class, row.doubtful) == ("normal", True)
+def test_a_low_wall_is_measured_plainly_and_doubted_if_it_is_taken_for_no_fracture():
+    row = judged(known_spine(0.3, L2={"heights": (19, 25.5, 27)}))[0]["L2"]
+    assert (row.height_loss, row.genant) == (pytest.approx(1 - 19 / 26.5, abs=0.025), 2)
+    assert row.fractured or row.doubtful
+
+
+def test_a_wedged_l5_is_graded_but_is_no_fracture():
+    row = judged(known_spine(0.3, L5={"heights": (28, 24, 17.8)}))[0]["L5"]
+    assert (row.genant, row.fractured, row.deformity, row.vcf_class) == (1, False, "mild_wedge", "normal")
+
+
+def hollowed(width_mm, depth_mm, band_mm=0):
+    """L2's upper endplate sinks in a parabola, with a dark band under it."""
+    inputs = known_spine(image=True)
+    names, labels, voxels = inputs.outlines.names, inputs.outlines.labels.copy(), inputs.exam.primary.voxels.copy()
+    body = inputs.outlines.mask("L2")
+    across = (np.arange(body.shape[2]) - np.nonzero(body)[2].mean()) * 0.5 / (width_mm / 2)
+    below = np.cumsum(body, axis=1) * 0.5 - depth_mm * (1 - across**2).clip(0)
+    voxels[body & (below <= band_mm)] = DISC_SIGNAL
+    labels[body & (below <= 0)] = names.index("L1-L2") + 1
+    return judged(with_t1(replace(inputs, outlines=replace(inputs.outlines, labels=labels)), lambda _: voxels))[0]["L2"]
+
+
+def test_a_focal_node_is_no_fracture_but_a_broad_depression_as_deep_is():
+    node, depression = hollowed(12, 8), hollowed(32, 8)
+    assert (node.fractured, node.deformity, node.vcf_class) == (False, "schmorl", "normal")
+    assert (depression.fractured, depression.deformity) == (True, "fracture")
+
+
+def test_a_band_makes_a_slight_depression_a_fracture():
+    assert not hollowed(32, 3.5).fractured
+    recent = hollowed(32, 3.5, band_mm=7)
+    assert (recent.genant, recent.fractured) == (0, True)
+
+
+def test_retropulsion_and_the_canal_behind_it():
+    rows, result = judged(known_spine(0.3, image=True, L3={"heights": CRUSH, "bow": 5}))
+    assert rows["L3"].retropulsion_mm == pytest.approx(5, abs=0.4)
+    assert rows["L3"].canal_left_mm == pytest.approx(1 + CANAL_MM - 5, abs=0.5)
+    assert rows["L2"].retropulsion_mm is None
+    assert f"retropulsion of {rows['L3'].retropulsion_mm:.1f} mm, leaving" in draft_findings(result)[0][0]
+
+
+def test_the_real_retropulsion_is_near_the_radiologists(data):
+    assert real_row(data, "0020", "T12", ("t1", "t2")).retropulsion_mm == pytest.approx(6.5, abs=1.5)
+
+
+def test_indeterminate_is_put_in_plain_words():
+    rows, _ = judged(known_spine(image=True, L2={"heights": (26, 12, 27), "signal": 220}, L4={"signal": 220}))
+    assert rows["L2"].vcf_class == rows["L4"].vcf_class == "indeterminate"
+    assert tables.cell_text(rows["L2"], "vcf_class") == "severe fracture, cause unclear"
+    assert tables.cell_text(rows["L4"], "vcf_class") == "abnormal marrow, no fracture"
+
+
+@pytest.mark.parametrize(("image", "dark"), [(True, "present"), (False, "not seen")])
+def test_the_signs_are_listed_beside_a_cause(tmp_path, image, dark):
+    rows, result = judged(known_spine(image=image, L3={"heights": CRUSH, "signal": 220, "bow": 3}))
+    states = {sign.name: sign.state for sign in tables.signs(rows["L3"])}
+    assert (states["convex posterior wall"], states["retropulsed fragment"]) == ("present", "absent")
+    assert (states["whole body dark on T1"], states["dark pedicles"]) == (dark, "not seen")
+    assert tables.signs(rows["L2"]) == []
+    write_outputs(result, tmp_path)
+    assert "21 of 30 malignant, 4 of 63 osteoporotic" in (tmp_path / "report.html").read_text("utf-8")

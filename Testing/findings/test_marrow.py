@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import SpineCADLib
 from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.core.roles import Weighting
@@ -61,8 +62,12 @@ def test_partial_volume_at_the_sides_is_no_lesion():
     assert "marrow_sides_unseen" not in codes(result.concerns)
 
 
-def test_one_slice_leaves_the_sides_unseen():
-    assert "marrow_sides_unseen" in codes(judged(known_spine(image=True))[1].concerns, "")
+def test_sides_that_were_not_seen_are_said_once():
+    about_sides = {"marrow_sides_unseen", "single_slice"}
+    assert len(about_sides & codes(judged(known_spine(image=True))[1].concerns, "")) == 1
+    stack = Stack()
+    stack.labels[np.arange(SLICES) != SLICES // 2] = 0
+    assert "marrow_sides_unseen" in codes(stack.judged()[1].concerns, "")
 
 
 @pytest.mark.parametrize(
@@ -77,7 +82,7 @@ def test_a_lesion_is_found_on_its_own_slice(diameter, offset, tmp_path):
     assert row.lesion_slice == 6 + offset[0] // 4
     assert row.lesion_mm == pytest.approx(diameter, abs=2.5)
     assert "L3: " in draft(result)
-    assert not rows["L2"].doubtful
+    assert "dark_marrow" in codes(result.concerns, "L3") - codes(result.concerns, "L2")
     write_outputs(result, tmp_path)
     assert f"<figcaption>T1, slice {row.lesion_slice} of {SLICES}" in (tmp_path / "report.html").read_text("utf-8")
 
@@ -138,3 +143,36 @@ def test_the_summary_counts_fractures_but_not_dark_bodies(tmp_path, image, marro
     assert list(row) == ["case", "herniations", "fractures", "lordosis_deg", "vbq", "marrow", "concerns"]
     assert (row["fractures"], row["marrow"], bool(row["vbq"])) == ("1", marrow, image)
     assert ("dark_marrow" in row["concerns"].split(";")) == image
+
+
+def with_stir(stack, *bright):
+    """Marrow is dark on it, and the discs are bright."""
+    stir = np.where(stack.voxels > 400, 100, stack.voxels) + np.random.default_rng(1).normal(0, 12, stack.voxels.shape)
+    for region in bright:
+        stir[region] += 120
+    return stack.judged((Weighting.STIR, stir))
+
+
+def test_oedema_tells_a_recent_fracture_from_an_old_one():
+    stack = Stack(L2=WEDGE, L4=WEDGE)
+    rows, result = with_stir(stack, stack.layer("L4", 7))
+    assert [rows[f"L{n}"].oedema for n in range(2, 6)] == [False, False, True, False]
+    old, recent = (next(s for s in draft_findings(result)[0] if s.startswith(level)) for level in ("L2", "L4"))
+    assert "probably old" in old
+    assert "probably recent" in recent
+    rows, result = stack.judged()
+    assert rows["L4"].oedema is None
+    assert "age not known" in draft(result)
+
+
+def test_oedema_in_a_whole_body_is_doubted_unless_it_flanks_a_disc():
+    stack = Stack()
+    rows, result = with_stir(stack, stack.body("L1"), stack.layer("L3", 7, upper=False), stack.layer("L4", 7))
+    assert [rows[f"L{n}"].oedema for n in range(1, 6)] == [True, False, True, True, False]
+    assert [each.level for each in result.warnings if each.code == "oedema"] == ["L1"]
+    assert "L1: marrow oedema on STIR with no fracture" in draft(result)
+
+
+def test_the_real_oedema_beside_a_disc_is_found(data):
+    result = SpineCADLib.analyze(t2=data / "stacks/ak_t2.nrrd", stir=data / "stacks/ak_stir.nrrd")
+    assert [result.row(body).oedema for body in ("L2", "L3", "L4", "L5")] == [True, True, False, False]

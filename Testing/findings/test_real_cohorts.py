@@ -61,5 +61,5 @@ def test_a_simulated_collapse_of_real_bodies_is_found(data):
     found = 0
     for index, case in enumerate(cases):
         body = anatomy.LUMBAR_BODIES[index % 5]
-        found += bool(judged(Inputs("", collapsed(case, body, COLLAPSE_SHAPES[index % 3], 0.3)))[0][body].genant)
+        found += bool(judged(Inputs("", collapsed(case, body, COLLAPSE_SHAPES[index % 3], 0.3)))[0][body].fractured)
     assert found >= 0.9 * len(cases)

@@ -33,8 +33,8 @@ def test_each_kind_of_finding_has_its_sentence():
     fracture = {"genant": 2, "height_loss": 0.31, "shape": "wedge", "marrow": "preserved", "convex_wall": False}
     vertebrae = [make_row("L1", "ok", "benign", **fracture), *(make_row(f"L{n}", "ok", "normal") for n in "234")]
     assert draft_findings(discs, vertebrae, doubt("unsure", "unsure", "L3-L4")) == [
-        "L1: wedge compression fracture with 31% loss of height (morphometric Genant grade 2); benign pattern "
-        "(fatty marrow preserved, posterior wall not convex). No compression fracture seen at L2, L3 and L4.",
+        "L1: moderate wedge compression fracture with 31% loss of height (morphometric Genant grade 2); "
+        "age not known without STIR; benign pattern. No compression fracture seen at L2, L3 and L4.",
         "L2-L3: retrolisthesis of L2 on L3 by 3 mm (Meyerding I). L3-L4: disc bulge. "
         "L4-L5: disc herniation suspected, left of the midline, reaching 5 mm behind the bodies, with the canal 9 mm "
         "from front to back; disc degeneration (Pfirrmann IV). No herniation seen on the slices examined at L2-L3.",
@@ -49,8 +49,7 @@ def test_nothing_assessed_says_nothing_reassuring():
 @pytest.mark.parametrize("marrow", [*get_args(Marrow), None])
 def test_body_of_full_height_is_not_called_fractured(marrow):
     (text,) = draft_findings([], [make_row("L3", "ok", "indeterminate", genant=0, marrow=marrow)])
-    assert "marrow" in text
-    assert "fracture" not in text
+    assert text.startswith("L3: abnormal marrow, no fracture")
 
 
 def test_readers_verdict_wins():
