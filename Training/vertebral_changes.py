@@ -82,7 +82,7 @@ def changed(images: Iterable[Series], outlines: Outlines, changes: Mapping[str, 
         for body, change in changes.items():
             if change.band * change.marrow < 1:
                 image = image * _gain(masks[body], boxes[body], change, series.weighting)
-        return replace(series, voxels=ndimage.map_coordinates(image, grid, order=1)[None].round().astype(np.uint8))
+        return replace(series, voxels=ndimage.map_coordinates(image, grid, order=1)[None])
 
     return Exam(tuple(map(warped, images)))
 
