@@ -79,7 +79,7 @@ def _simulated(hosts: dict[str, Spines]) -> Iterator[list[str]]:
         for index, (case, spines) in enumerate(hosts.items()):
             body = anatomy.LUMBAR_BODIES[(index + turn) % 5]
             found = simulated(f"sudirman-{case}", spines, {body: draw(seeded(case, title))})
-            read.append(_row(found and judge(case, found), body))
+            read.append(_row(judge(case, found) if found else None, body))
         counts = [sum(row.vcf_class == each for row in read) for each in ("benign", "malignant", None)]
         fractured = share(list(hosts), [bool(row.fractured) for row in read])
         yield [title, fractured, str(sum(map(_is_flagged, read))), *map(str, counts)]
@@ -209,8 +209,8 @@ def write_vertebral_figures() -> None:
         and not result.spines.apart
         and all(_row(result, body).vcf_class for body in anatomy.LUMBAR_BODIES)
     }
-    header = ("Simulated change", "Called fractured", "Not a sure `normal`", "`benign`", "`malignant`", "Not assessed")
-    write_table(CARD, "simulated", header, _simulated(hosts))
+    columns = ("Simulated change", "Called fractured", "Not a sure `normal`", "`benign`", "`malignant`", "Not assessed")
+    write_table(CARD, "simulated", columns, _simulated(hosts))
     write_table(CARD, "lesions", ("Scans", "Lesion", "Signal over the discs'", "Flagged"), _lesions(hosts))
     write_table(CARD, "verse", ("Published Genant grade", "Bodies", "Called fractured"), _verse())
 

@@ -29,7 +29,7 @@ _SLICE_STEP_MM = 3
 _SIDE_MM = 4
 """A slice this near to the body's side holds cortex and muscle as well as marrow."""
 
-Values = NDArray[np.float32]
+Values = NDArray[np.floating]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +105,8 @@ class BodyMap:
 
         Marrow further in counts as no brighter than `ceiling`, so that fat at one end makes no band at the other.
         """
-        layers = self.under(endplate, BAND_DEPTH), self.under(endplate, 0.9) & ~self.under(endplate, 0.45)
-        sums, counts = np.moveaxis([((self.values * each).sum(axis=1), each.sum(axis=1)) for each in layers], 1, 0)
+        layers = np.array([self.under(endplate, BAND_DEPTH), self.under(endplate, 0.9) & ~self.under(endplate, 0.45)])
+        sums, counts = (self.values * layers).sum(axis=2), layers.sum(axis=2)
         both = (counts > 0).all(axis=0) & (sums[1] > 0)
         means = sums[:, both] / counts[:, both]
         return float(np.percentile(means[0] / means[1].clip(max=ceiling), 67)) if both.sum() >= _PATCH[2] else 1
@@ -145,8 +145,7 @@ class BodyMap:
     @property
     def shows_sides(self) -> bool:
         """Whether marrow was read on both sides of the midline."""
-        read = self.core.any(axis=(1, 2))
-        return bool(read[: self.midline].any() and read[self.midline + 1 :].any())
+        return bool(self.core[: self.midline].any() and self.core[self.midline + 1 :].any())
 
 
 def body_maps(spine: Spine) -> dict[str, BodyMap]:
