@@ -4,6 +4,25 @@ import torch
 from torch import nn
 
 
+class Muon(torch.optim.Optimizer):
+    """Jordan et al. (2024), in float32: PyTorch's own takes bfloat16, which many CPUs emulate slowly."""
+
+    def __init__(self, matrices: list[torch.Tensor], weight_decay: float) -> None:
+        super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
+
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for matrix in group["params"]:
+            momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix)).lerp_(matrix.grad, 0.05)
+            update = matrix.grad.lerp(momentum, 0.95)
+            update /= update.norm() + 1e-7
+            for _ in range(5):  # Newton-Schulz steps, which bring all singular values near 1
+                gram = update @ update.T
+                update = 3.4445 * update + (2.0315 * gram @ gram - 4.775 * gram) @ update
+            matrix *= 1 - group["lr"] * group["weight_decay"]
+            matrix -= group["lr"] * 0.2 * max(matrix.shape) ** 0.5 * update  # as large a step as AdamW's
+
+
 class Optimiser:
     def __init__(self, network: nn.Module, weight_decay: float) -> None:
         weights = list(network.parameters())
@@ -12,7 +31,7 @@ class Optimiser:
         # Muon takes matrices, so it steps views of the channels-last kernels.
         self.matrices = [w.detach().permute(0, 2, 3, 1).view(len(w), -1) for w in self.kernels]
         self.parts = (
-            torch.optim.Muon(self.matrices, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"),
+            Muon(self.matrices, weight_decay),
             torch.optim.AdamW(others, weight_decay=0, betas=(0.9, 0.98)),
         )
         self.network = network
