@@ -49,10 +49,11 @@ def collapse(grid: Grid, body: BodyBox, shape: str, loss: float, upper_share: fl
         "wedge": np.minimum(0.55 - 0.55 * depth, 1),
         "biconcave": 1 - 0.9 * depth**2,
         "crush": np.ones_like(depth),
+        "plate": 1 - 0.1 * depth**2 - 0.3 * depth.clip(0) ** 2,  # the back wall keeps some height
     }[shape]
     half = body.half_height
     lost = 2 * half * loss * profile
-    settled = 2 * half * loss * settle * float({"wedge": 0.4, "biconcave": 0.15, "crush": 1}[shape])
+    settled = 2 * half * loss * settle * float({"wedge": 0.4, "biconcave": 0.15, "crush": 1, "plate": 0.8}[shape])
     top, bottom = -half + upper_share * lost, half - (1 - upper_share) * lost
     inside = (np.clip(along, top, bottom) - top) / (bottom - top)
     outside = np.maximum(top - along, along - bottom).clip(0)

@@ -37,7 +37,7 @@ class Sampler:
         self.lowest_disc = _lowest_disc(labelled)
 
     def draw(self, rng: np.random.Generator) -> tuple[NDArray[np.float32], NDArray[np.uint8], NDArray[np.uint8]]:
-        grid, collapsed = self._diseased(self._view(rng), rng)
+        grid, collapsed = self._diseased(self.view(rng), rng)
         image = ndimage.map_coordinates(self.slice.image, grid, order=1)
         row, column = np.rint(grid).astype(np.intp)
         height, width = self.slice.image.shape
@@ -56,7 +56,7 @@ class Sampler:
             image, allowed, rank = (np.flip(array, axes) for array in (image, allowed, mirrored))
         return standardise_locally(image), allowed, rank
 
-    def _view(self, rng: np.random.Generator) -> Grid:
+    def view(self, rng: np.random.Generator) -> Grid:
         anchor = self.spine[rng.integers(len(self.spine))]
         middle = self.spine.mean(axis=0)
         centre = middle + (anchor - middle) * (0.8, 0.3) + rng.normal((12, 8), (10, 13)) / self.slice.pixel_mm

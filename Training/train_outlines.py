@@ -14,11 +14,14 @@ from Training.optimiser import Optimiser
 from Training.outline_labels import ANY, LabelledSlice, labelled_slices
 from Training.outline_samples import CROP, Sampler
 from Training.pseudo_labels import add_pseudo_labels
+from Training.train_lesions import train_lesions
 from Training.unet import TISSUES, Probabilities, UNet
 
 BATCH = 12
 ROUNDS = {1: (4000, 4e-3), 2: (3000, 3e-3), 3: (16000, 2e-3), 4: (4000, 1e-3)}
 """The steps and the peak learning rate of each round."""
+LESION_ROUND = 5
+"""It goes on from the exported network, so it needs no checkpoint of the rounds before."""
 SOURCE_SHARES = {"sudirman": 0.52, "spider-slabs": 0.24, "spider": 0.24}
 
 
@@ -75,8 +78,8 @@ def export_outlines(network: UNet) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rounds", nargs="*", type=int, default=list(ROUNDS), help="all by default; each resumes")
+    parser.add_argument("rounds", nargs="*", type=int, default=list(ROUNDS), help="1 to 4 by default; each resumes")
     for number in parser.parse_args().rounds:
-        trained = train("outlines", labelled_slices(), number)
-        if number == max(ROUNDS):
+        trained = train_lesions() if number == LESION_ROUND else train("outlines", labelled_slices(), number)
+        if number >= max(ROUNDS):
             export_outlines(trained)

@@ -1,13 +1,16 @@
 """The outline network: a U-Net that works at half resolution, where a CPU is four times as fast."""
 
 from itertools import pairwise
+from pathlib import Path
 
+import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 TISSUES = 4
 RANKS = 8
+_KERNEL_SPREAD = 0.05
 
 
 def convolution(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
@@ -65,3 +68,25 @@ class Probabilities(nn.Module):
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         tissue, rank = self.network(image)
         return torch.softmax(tissue, 1), torch.softmax(rank, 1)
+
+
+def read_exported(file: Path) -> UNet:
+    """An exported network, to be trained further in `eval` mode: the export folded its batch statistics away."""
+    graph = onnx.load(file).graph
+    stored = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in graph.initializer}
+    network = UNet().eval()
+    decoder = [stage for pair in zip(network.narrow, network.up, strict=True) for stage in pair]
+    layers = list(nn.Sequential(network.down, *decoder, network.tissue, network.rank).modules())
+    convolutions = [pair for pair in pairwise([*layers, None]) if isinstance(pair[0], nn.Conv2d)]
+    nodes = [node for node in graph.node if node.op_type == "Conv"]
+    for (layer, following), node in zip(convolutions, nodes, strict=True):
+        assert isinstance(layer, nn.Conv2d)
+        kernel, bias = (stored[name] for name in node.input[1:])
+        if isinstance(following, nn.BatchNorm2d):
+            # Kernels of one size let one learning rate suit them all. The norm gives each its size back.
+            gain = _KERNEL_SPREAD / kernel.square().mean((1, 2, 3)).sqrt().clamp(1e-3)
+            following.running_var, following.bias.data = gain**2 - following.eps, bias
+            layer.load_state_dict({"weight": kernel * gain.view(-1, 1, 1, 1)})
+        else:
+            layer.load_state_dict({"weight": kernel, "bias": bias})
+    return network

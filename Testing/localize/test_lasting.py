@@ -135,12 +135,11 @@ def test_the_doubt_of_an_outline_ends_when_that_outline_is_redrawn(doubted):
 
 @pytest.fixture(scope="module")
 def badly_collapsed(data):
-    """A real L3 that is crushed and keeps its marrow, with an outline that leaves out two fifths of what remains."""
-    exam = collapsed(real_case(data, "0017"), "L3", "crush", 0.3)
+    """A real L3 that is crushed and keeps its marrow, with the doubt that the network raises of a faint body."""
+    exam = collapsed(real_case(data, "0017"), "L3", "crush", 0.45)
     outlines = analyze_inputs(Inputs("", exam)).spines.primary.outlines
-    body = outlines.mask("L3")
-    labels = np.where(body & (body.cumsum(axis=1) > 0.6 * body.sum(axis=1, keepdims=True)), 0, outlines.labels)
-    return analyze_inputs(Inputs("", exam, replace(outlines, labels=labels)))
+    unsure = tied([doubt("uncertain_outline", "its outline is uncertain", "L3", Lifetime.OUTLINE)], outlines)
+    return analyze_inputs(Inputs("", exam, outlines, concerns=unsure))
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
@@ -153,7 +152,7 @@ def test_a_doubtful_collapse_is_not_called_benign_without_the_network(badly_coll
     same_rows(badly_collapsed, analyze_inputs(inputs, complete=False))
     without_image = SpineCADLib.analyze(segmentation=path)
     assert (without_image.row("L3").vcf_class, without_image.row("L3").doubtful) == ("indeterminate", True)
-    assert "partial_outline" in codes(without_image.warnings, "L3")
+    assert "uncertain_outline" in codes(without_image.warnings, "L3")
     # The saved doubt is all that stands between this body and `benign`.
     assert analyze_inputs(replace(inputs, concerns=()), complete=False).row("L3").vcf_class == "benign"
 

@@ -1,0 +1,68 @@
+"""The outline network's last stage: learn large extrusions, plates and side slices, and keep the rest as it is."""
+
+import time
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from SpineCADLib.inference import runtime
+from Training.datasets import disc_labels, work_folder
+from Training.lesion_samples import Lesson, as_taught, lesson, rehearsal
+from Training.optimiser import Optimiser
+from Training.outline_labels import labelled_slices
+from Training.outline_samples import Sampler
+from Training.side_slices import side_samplers
+from Training.unet import Probabilities, UNet, read_exported
+
+STEPS, PEAK_RATE = 1100, 4e-4
+SOURCE_SHARES = {"sudirman": 0.5, "spider-slabs": 0.15, "spider": 0.35}
+
+
+def soft_label_loss(logits: Tensor, target: Tensor) -> Tensor:
+    """The divergence from weighted probabilities, summed over the pixels."""
+    wanted = target / target.sum(1, keepdim=True).clamp(1e-6)
+    return (torch.xlogy(target, wanted) - target * logits.contiguous().log_softmax(1)).sum()
+
+
+def _has_herniation(source: str, case: str) -> bool:
+    return any(disc["finding"] == "herniation" for disc in disc_labels(source).get(case, {}).values())
+
+
+def train_lesions() -> UNet:
+    """Go on from the exported network, which is also the teacher."""
+    network, frozen = (read_exported(runtime.MODELS / "outlines.onnx") for _ in range(2))
+    network, teacher = network.to(memory_format=torch.channels_last), Probabilities(frozen)
+    teacher.to(memory_format=torch.channels_last)
+    # The teacher is wrong about real extrusions, so patients who may have one are left out.
+    slices = [each for each in labelled_slices() if not _has_herniation(each.source, each.case)]
+    samplers = [Sampler(as_taught(each, teacher)) for each in slices]
+    samplers, sides = [sampler for sampler in samplers if len(sampler.spine)], side_samplers()
+    sources = [sampler.slice.source for sampler in samplers]
+    chance = np.array([SOURCE_SHARES[source] / sources.count(source) for source in sources])
+    chance *= [2 if sampler.slice.sequence == "t2" else 1 for sampler in samplers]
+
+    def batch(rng: np.random.Generator) -> list[Lesson]:
+        drawn = [samplers[index] for index in rng.choice(len(samplers), 4, p=chance / chance.sum())]
+        other = sides[rng.integers(len(sides))] if rng.random() < 0.3 else drawn[3]
+        lessons = [lesson(sampler, teacher, rng, diseased=index > 0) for index, sampler in enumerate(drawn[:3])]
+        return [*lessons, rehearsal(other, rng)]
+
+    checkpoint, first = work_folder() / "outlines-lesions.pt", 0
+    if checkpoint.exists():
+        saved = torch.load(checkpoint)
+        network.load_state_dict(saved["weights"])
+        first = saved["step"]
+    optimiser, losses, start = Optimiser(network, weight_decay=0), [], time.monotonic()
+    for step in range(first, STEPS):
+        parts = zip(*((each.image, each.tissue, each.rank) for each in batch(np.random.default_rng(step))), strict=True)
+        image, tissue, rank = (torch.from_numpy(np.stack(part).astype(np.float32)) for part in parts)
+        tissue_logits, rank_logits = network(image[:, None].contiguous(memory_format=torch.channels_last))
+        naming = soft_label_loss(rank_logits, rank) / rank.sum().clamp(1)
+        loss = 2 * soft_label_loss(tissue_logits, tissue) / image.numel() + 0.1 * naming
+        optimiser.step(loss, PEAK_RATE, step / STEPS)
+        losses.append(loss.item())
+        if (step + 1) % 50 == 0:
+            print(f"{step + 1} steps, {time.monotonic() - start:.0f} s, loss {np.mean(losses[-50:]):.4f}", flush=True)
+            torch.save({"weights": network.state_dict(), "step": step + 1}, checkpoint)
+    return network
