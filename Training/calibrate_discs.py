@@ -97,7 +97,7 @@ def _labelled(scans: list[Scored]) -> list[tuple[Scored, str]]:
     ]
 
 
-def _logistic_weights(rows: ArrayLike, answers: ArrayLike, weights: ArrayLike) -> list[float]:
+def logistic_weights(rows: ArrayLike, answers: ArrayLike, weights: ArrayLike) -> list[float]:
     model = LogisticRegression(C=3, solver="newton-cholesky").fit(rows, answers, weights)
     return np.append(model.coef_, model.intercept_).round(4).tolist()
 
@@ -137,7 +137,7 @@ def refitted(calibration: Calibration, scans: list[Scored], columns: Collection[
             for scan, disc in _labelled(scans)
             if scan.sequence == sequence and is_labelled(column, scan.labels[disc])
         ]
-        weights[column][sequence] = _logistic_weights(*zip(*samples, strict=True))
+        weights[column][sequence] = logistic_weights(*zip(*samples, strict=True))
     calibration = replace(calibration, weights=calibration.weights | weights)
     cuts = _cuts([scan for scan in scans if scan.sequence == "t2"], calibration, columns)
     return replace(calibration, cuts=calibration.cuts | cuts)

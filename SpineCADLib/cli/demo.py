@@ -23,7 +23,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from SpineCADLib.report.outputs import staged_outputs, write_exam
     from SpineCADLib.report.result import Provenance
 
-    analysis = analyze_inputs(Inputs("synthetic demo", generate_exam(), concerns=(NOTE,)))
+    analysis = analyze_inputs(Inputs("synthetic demo", generate_exam(axial=True), concerns=(NOTE,)))
     with staged_outputs(analysis, arguments.out, Provenance(inputs=("phantom",))) as staging:
         write_exam(analysis.spines.exam, staging)
     print_findings(analysis, arguments.out)

@@ -86,6 +86,11 @@ class Exam:
         return [each for each in self.series if each.plane is Plane.AXIAL]
 
     @property
+    def axial_by_name(self) -> dict[str, Series]:
+        """`axial`, `axial_2` and so on, as markers and written files call them."""
+        return {AXIAL.name + f"_{number}" * (number > 1): each for number, each in enumerate(self.axial, 1)}
+
+    @property
     def sagittal(self) -> list[Series]:
         return [each for each in self.in_order if each.plane is Plane.SAGITTAL]
 

@@ -65,7 +65,7 @@ class Marker:
     points: Points
     """(n, 3) in LPS: the two ends of a line, or the corners of a closed region."""
     sequence: str = PRIMARY
-    """The series that it lies on: the outlined one, or the name of a `Role`."""
+    """The series that it lies on: the outlined one, the name of a `Role`, or a key of `Exam.axial_by_name`."""
 
 
 @dataclass(frozen=True, eq=False)

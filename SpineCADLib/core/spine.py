@@ -103,3 +103,8 @@ class Spines:
     def named(self, sequence: str) -> Spine | None:
         """By the name of its series' `Role`; any other name gives the primary one."""
         return next((self.on(role.weighting) for role in ROLES if role.name == sequence), self.primary)
+
+    def series_named(self, sequence: str) -> Series | None:
+        """The series that a `Marker.sequence` stands for."""
+        spine = self.named(sequence)
+        return self.exam.axial_by_name.get(sequence, spine.series if spine else None)

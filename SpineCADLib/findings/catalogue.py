@@ -10,6 +10,7 @@ from SpineCADLib.findings import (
     degeneration,
     diffuse_marrow,
     endplate_defect,
+    foramina,
     fracture,
     herniation,
     lordosis,
@@ -18,6 +19,7 @@ from SpineCADLib.findings import (
     narrowing,
     oedema,
     retropulsion,
+    sac,
     slip,
 )
 from SpineCADLib.findings.declaration import YES_OR_NO, Finding, Grade, Measure
@@ -25,6 +27,8 @@ from SpineCADLib.findings.declaration import YES_OR_NO, Finding, Grade, Measure
 FINDINGS = [
     herniation.FINDING,
     canal.FINDING,
+    sac.FINDING,
+    *foramina.FINDINGS,
     slip.FINDING,
     degeneration.FINDING,
     narrowing.FINDING,

@@ -35,6 +35,7 @@ class Unit(Enum):
 
     NONE = "{}"
     MM = "{:z.1f}"
+    AREA = "{:.0f}\N{NO-BREAK SPACE}mm²"
     DEGREES = "{:z.0f}°"
     RATIO = "{:z.2f}"
     SHARE = "{:z.0%}"
@@ -226,6 +227,10 @@ class Finding:
     """What the draft says of a row, given a grade that is not normal. By default, the title and the grade's words."""
     when_normal: str = ""
     """What the draft says of the normal `{levels}`, if anything."""
+    when_unassessed: str = ""
+    """Likewise of the `{levels}` that were judged for the table's headline, but not for this finding."""
+    is_notable: Callable[[Row], bool] | None = None
+    """Whether the draft gives its `phrase` even though the grade is normal or missing."""
     signs: Callable[[Row], Sequence[Sign]] | None = None
     """What is listed beside a row's answer."""
     count: Count | None = None

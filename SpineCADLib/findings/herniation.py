@@ -133,8 +133,6 @@ def _phrase(row: Row, grade: str) -> str:
     parts = ["disc herniation suspected", *filter(None, (_SIDES.get(row.side), _EXTRUSIONS.get(row.extrusion)))]
     if round(row.displacement_mm or 0):
         parts.append(f"reaching {row.displacement_mm:.0f} mm behind the bodies")
-    if row.canal_ap_mm is not None:
-        parts.append(f"with the canal {row.canal_ap_mm:.0f} mm from front to back")
     return ", ".join(parts)
 
 

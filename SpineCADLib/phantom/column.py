@@ -27,6 +27,11 @@ class Vertebra:
         return np.array([[np.cos(tilt), np.sin(tilt)], [-np.sin(tilt), np.cos(tilt)]])
 
     @property
+    def disc_edge(self) -> Points:
+        """The middle of the back edge of the disc below."""
+        return self.wall_middle + self.axes[0] * (self.heights[2] + self.disc_below) / 2
+
+    @property
     def is_sacral(self) -> bool:
         return self.name[0] == "S"
 

@@ -20,16 +20,19 @@ FAT, MUSCLE, GUT, BLOOD = (880, 720), (230, 130), (260, 300), (110, 70)
 FLUID, NERVE, LIGAMENT, CORTEX = (130, 980), (300, 330), (170, 90), (70, 45)
 MARROW, TUMOUR = (520, 360), (190, 250)
 ANNULUS, NUCLEUS, DRY_NUCLEUS = (215, 85), (250, 560), (235, 170)
+HERNIATED_BELOW = "L4"
 _HALF_WIDTH_MM = 23
 _CANAL_HALF_WIDTH_MM = 11.5
 
 
 class Painter:
-    def __init__(self, column: list[Vertebra], herniation_left_mm: float, rng: np.random.Generator) -> None:
-        self.column, self.herniation_left_mm = column, herniation_left_mm
+    def __init__(
+        self, column: list[Vertebra], herniation_left_mm: float, stenosis: bool, rng: np.random.Generator
+    ) -> None:
+        self.column, self.herniation_left_mm, self.stenosis = column, herniation_left_mm, stenosis
         self.places = np.indices(SHAPE, np.float32) * PIXEL_MM
-        self.grain, self.blotch, self.loops = (_texture(rng, size) for size in (0.8, 3, 13))
-        self.streaks = _texture(rng, (14, 1.2))
+        self.grain, self.blotch, self.loops = (texture(rng, size) for size in (0.8, 3, 13))
+        self.streaks = texture(rng, (14, 1.2))
         self.behind = self._distance_behind_walls()
         self.image = np.zeros((2, *SHAPE), np.float32)
 
@@ -45,11 +48,18 @@ class Painter:
             self._body(vertebra, left_mm)
         return self.image * (0.45 + 0.65 * self.places[1] / self.places[1].max())  # the coil lies behind the back
 
-    def _fill(self, box: Box, inside_mm: Field, signal: Signal, texture: Field | float = 0.0) -> None:
-        """Paint where `inside_mm`, the distance from the tissue's edge, is positive."""
-        part = self.image[:, *box]
-        cover = np.clip(inside_mm / PIXEL_MM + 0.5, 0, 1)
-        part += cover * (np.array(signal, np.float32)[:, None, None] * (1 + texture) - part)
+    def sac_section(self, rows: Field) -> tuple[Field, Field, Field]:
+        """The sac's middle behind the walls, its half depth and its half width. A stenosis presses from behind."""
+        narrowest = next(each for each in self.column if each.name == HERNIATED_BELOW).disc_edge[0]
+        squeeze = self.stenosis * np.exp(-(((rows - float(narrowest)) / 11) ** 2))
+        taper = np.clip((self.column[-3].wall_middle[0] - rows) / 22, -0.3, 1)
+        return 8.2 - 2 * squeeze, (7.2 - 2 * squeeze) * taper, _CANAL_HALF_WIDTH_MM - 4.5 * squeeze
+
+    def herniation_reach(self, left_mm: Field | float) -> Field:
+        return 7.5 * np.exp(-(((left_mm - self.herniation_left_mm) / 7) ** 2))
+
+    def _fill(self, box: Box, inside_mm: Field, signal: Signal, grain: Field | float = 0.0) -> None:
+        fill(self.image[:, *box], inside_mm, signal, grain)
 
     def _distance_behind_walls(self) -> Field:
         walls = np.array([vertebra.wall_middle for vertebra in self.column])
@@ -89,10 +99,10 @@ class Painter:
         if abs(left_mm) >= _CANAL_HALF_WIDTH_MM:
             return
         rows = self.places[0]
-        end = self.column[-3].wall_middle[0]
-        half = 7.2 * np.sqrt(1 - (left_mm / _CANAL_HALF_WIDTH_MM) ** 2) * np.clip((end - rows) / 22, -0.3, 1)
-        sac = half - np.abs(self.behind - 8.2)
-        self._fill(_ALL, sac + 0.7, LIGAMENT)
+        middle, half_depth, half_width = self.sac_section(rows[:, :1])
+        sac = half_depth * np.sqrt((1 - (left_mm / half_width) ** 2).clip(0)) - np.abs(self.behind - middle)
+        thickening = (self.behind > middle) * (_CANAL_HALF_WIDTH_MM - half_width)
+        self._fill(_ALL, sac + 0.7 + thickening, LIGAMENT)
         self._fill(_ALL, sac, FLUID, 0.02 * self.grain)
         cord = np.interp(rows, (0, 55, 105), (3.3, 3.8, -0.5)) - np.hypot(self.behind - 9, left_mm * 0.7)
         self._fill(_ALL, cord.astype(np.float32), NERVE, 0.04 * self.grain)
@@ -118,8 +128,8 @@ class Painter:
         inside = np.minimum(
             np.minimum(below, above) + 0.5, np.minimum(across - front + 1.6 * bulge, rear + 0.8 * bulge - across)
         )
-        herniated = upper.name == "L4"
-        reach = 7.5 * np.exp(-(((left_mm - self.herniation_left_mm) / 7) ** 2)) if herniated else 0
+        herniated = upper.name == HERNIATED_BELOW
+        reach = self.herniation_reach(left_mm) if herniated else 0
         if reach > 1:
             lump = 1 - np.hypot((below - above) / 2 / (3.4 + reach / 3.5), (across - reach / 4) / (0.75 * reach))
             inside = np.maximum(inside, 4 * lump)
@@ -147,8 +157,14 @@ class Painter:
         self._fill(box, bone, MARROW, 0.08 * self.grain[box] - 0.1)
 
 
-def _texture(rng: np.random.Generator, size: float | tuple[float, float]) -> Field:
-    noise = ndimage.gaussian_filter(rng.standard_normal(SHAPE, np.float32), size)
+def fill(image: Field, inside_mm: Field, signal: Signal, grain: Field | float = 0.0) -> None:
+    """Paint a (2, row, column) image where `inside_mm`, the distance from the tissue's edge, is positive."""
+    cover = np.clip(inside_mm / PIXEL_MM + 0.5, 0, 1)
+    image += cover * (np.array(signal, np.float32)[:, None, None] * (1 + grain) - image)
+
+
+def texture(rng: np.random.Generator, size: float | tuple[float, float], shape: tuple[int, int] = SHAPE) -> Field:
+    noise = ndimage.gaussian_filter(rng.standard_normal(shape, np.float32), size)
     return noise / noise.std()
 
 

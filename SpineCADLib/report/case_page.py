@@ -10,7 +10,7 @@ from SpineCADLib.core.result import Analysis, Row, Table
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Measure
-from SpineCADLib.report import figures, tables
+from SpineCADLib.report import axial_figures, figures, tables
 from SpineCADLib.report.draft import draft_findings
 from SpineCADLib.report.figures import Figure
 from SpineCADLib.report.pages import write_page
@@ -74,14 +74,14 @@ def _table_columns(analysis: Analysis, table: Table) -> list[Measure]:
 
 
 def _close_up(analysis: Analysis, pictures: list[Picture], row: Row) -> CloseUp:
-    """A body is shown on each sequence, and a disc on the one that it was measured on."""
+    """A body is shown on each sequence, and a disc on those that it was measured on."""
     shown = [
         figures.close_up(analysis, picture, row)
         for picture in (pictures if anatomy.is_body(row.level) else pictures[:1])
         if row.level in (*picture.spine.bodies, *picture.spine.discs)
     ]
     evidence = [each for finding in catalogue.findings_of(Table.of(row.level)) for each in finding.measures]
-    return CloseUp(row, _paired(shown), tables.filled(evidence[1:], [row]))
+    return CloseUp(row, _paired(shown + axial_figures.close_ups(analysis, row)), tables.filled(evidence[1:], [row]))
 
 
 def _paired(shown: list[Figure]) -> list[Figure]:

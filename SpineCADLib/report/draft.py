@@ -19,13 +19,20 @@ def draft_findings(result: Result) -> list[list[str]]:
 
 def _findings(table: Table, rows: Sequence[Row]) -> Iterator[str]:
     for row in rows:
-        if phrases := [_phrase(row, *found) for found in tables.positive_findings(row)]:
+        positive = dict(tables.positive_findings(row))
+        told = (
+            each for each in catalogue.graded(table) if each in positive or (each.is_notable and each.is_notable(row))
+        )
+        if phrases := [_phrase(row, finding, tables.final_grade(row, finding)) for finding in told]:
             text = "; ".join(phrases)
             yield f"{row.level}: {text}." if row.level else f"{text[0].upper()}{text[1:]}."
     for finding in catalogue.graded(table):
         normal = [row.level for row in rows if tables.final_grade(row, finding).severity is Severity.NORMAL]
         if normal and finding.when_normal:
             yield finding.when_normal.format(levels=_listed(normal))
+    for finding in (each for each in catalogue.graded(table) if each.when_unassessed):
+        if levels := [row.level for row in rows if row.status == "ok" and tables.final_answer(row, finding) is None]:
+            yield finding.when_unassessed.format(levels=_listed(levels))
 
 
 def _phrase(row: Row, finding: Finding, grade: Grade) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,13 +15,16 @@ from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Measure, Severity
 from SpineCADLib.measure.roi import roi_rectangle
 from SpineCADLib.report import tables
-from SpineCADLib.report.pictures import Picture, centre
+from SpineCADLib.report.pictures import Picture, centre, jpeg_uri
+
+if TYPE_CHECKING:
+    from SpineCADLib.report.axial_figures import AxialPicture
 
 SEVERITY_COLOURS = dict(zip(Severity, ("#ffffff", "#b8c0c9", "#ffd166", "#ff6b5e"), strict=True))
 
 _ROI_COLOUR = "#e0a800"
 _OVERVIEW_PIXELS = 640
-_CLOSE_UP_PIXELS = 256
+CLOSE_UP_PIXELS = 256
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Figure:
-    picture: Picture
+    picture: "Picture | AxialPicture"
     image: str | None
     caption: str
     shapes: list[Shape]
@@ -70,14 +74,14 @@ def close_up(analysis: Analysis, whole: Picture, row: Row) -> Figure:
     picture = whole.close_up(centre(spine, level), next(picked, furthest - 1 if furthest else spine.slice_of(level)))
     shapes = _outlines(picture, rows)
     if anatomy.is_disc(level):
-        shapes.append(Shape(_path(_grid_lines(roi_rectangle(spine, level))), _ROI_COLOUR, "measure grid", "ROI"))
+        shapes.append(Shape(path(_grid_lines(roi_rectangle(spine, level))), _ROI_COLOUR, "measure grid", "ROI"))
     shapes += _markers(picture, markers, rows)
     labels = [
         _value_label(spine, marker, row)
         for marker in markers
         if measure_of(marker).is_labelled and marker.kind == "line"
     ]
-    return _figure(picture, _CLOSE_UP_PIXELS, shapes, labels, 3.2, 10)
+    return _figure(picture, CLOSE_UP_PIXELS, shapes, labels, 3.2, 10)
 
 
 def level_labels(picture: Picture, rows: Mapping[str, Row]) -> list[Label]:
@@ -112,7 +116,7 @@ def _figure(picture: Picture, pixels: int, shapes: list[Shape], labels: list[Lab
     if spine.grid.shape[0] > 1:
         slices = f"slice {first}" if first == last else f"following the midline through slices {first} to {last}"
         caption += f", {slices} of {spine.grid.shape[0]}"
-    image = picture.data_uri(pixels) if spine.series else None
+    image = jpeg_uri(picture.image(pixels)) if spine.series else None
     return Figure(picture, image, caption, shapes, labels, font, bar if spine.grid.sized else 0)
 
 
@@ -122,12 +126,12 @@ def _outlines(picture: Picture, rows: Mapping[str, Row]) -> list[Shape]:
         row = rows.get(name)
         title = f"{name}: {tables.summary(row)}" if row else name
         style = f"outline of-{tables.severity(row)!s}" if row else "outline"
-        shapes.append(Shape(_path(lines, "Z"), outline_colour(name, row), style, title))
+        shapes.append(Shape(path(lines, "Z"), outline_colour(name, row), style, title))
     return shapes
 
 
 def _markers_on(analysis: Analysis, spine: Spine) -> list[Marker]:
-    return [marker for marker in analysis.markers if analysis.spines.named(marker.sequence) is spine]
+    return [marker for marker in analysis.markers if analysis.spines.series_named(marker.sequence) is spine.series]
 
 
 def _markers(picture: Picture, markers: Iterable[Marker], rows: Mapping[str, Row]) -> list[Shape]:
@@ -141,8 +145,8 @@ def _markers(picture: Picture, markers: Iterable[Marker], rows: Mapping[str, Row
             own_slice = slice_index(marker.points, grid)
             if own_slice != picture.slice_showing(marker.level):
                 style, title = "measure elsewhere", f"{title}, on slice {own_slice + 1}"
-        path = _path([grid.to_plane(marker.points)], "Z" if marker.kind == "region" else "")
-        shapes.append(Shape(path, measure_of(marker).colour, f"{style} {marker.kind}", title))
+        line = path([grid.to_plane(marker.points)], "Z" if marker.kind == "region" else "")
+        shapes.append(Shape(line, measure_of(marker).colour, f"{style} {marker.kind}", title))
     return shapes
 
 
@@ -167,5 +171,5 @@ def _grid_lines(rectangle: Points) -> list[Points]:
     ]
 
 
-def _path(lines: Iterable[Points], ending: str = "") -> str:
+def path(lines: Iterable[Points], ending: str = "") -> str:
     return "".join(("M" + "%.1f,%.1f " * len(line) + ending) % tuple(line[:, ::-1].ravel().tolist()) for line in lines)

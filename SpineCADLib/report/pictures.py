@@ -102,11 +102,6 @@ class Picture:
         shape = np.maximum(np.rint(self.size[::-1] * scale), 1).astype(int)
         return Image.fromarray(greys).resize(shape.tolist(), Image.Resampling.BICUBIC)
 
-    def data_uri(self, height: int) -> str:
-        encoded = io.BytesIO()
-        self.image(height).save(encoded, "JPEG", quality=86)
-        return f"data:image/jpeg;base64,{base64.b64encode(encoded.getbuffer()).decode()}"
-
     def slice_showing(self, level: str) -> int:
         """A level's midline slice, unless the picture is of one other slice."""
         first, last = int(self.depths.min()), int(np.ceil(self.depths.max()))
@@ -142,6 +137,12 @@ class Picture:
             for slices in (before, np.ceil(self.depths).astype(int))
         )
         return near + (far - near) * (self.depths - before)[:, None].astype(np.float32)
+
+
+def jpeg_uri(image: Image.Image) -> str:
+    encoded = io.BytesIO()
+    image.save(encoded, "JPEG", quality=86)
+    return f"data:image/jpeg;base64,{base64.b64encode(encoded.getbuffer()).decode()}"
 
 
 def centre(spine: Spine, level: str) -> Points:

@@ -97,7 +97,7 @@ def open_case(case: Case, models: tuple[str, ...] = ()) -> Reading:
 def add_sample() -> Choices:
     from SpineCADLib import phantom
 
-    return _add_exam(phantom.generate_exam(), "Sample", (phantom.NOTE,))
+    return _add_exam(phantom.generate_exam(axial=True), "Sample", (phantom.NOTE,))
 
 
 def _add_exam(exam: Exam, name: str, concerns: Sequence[Concern]) -> Choices:

@@ -40,11 +40,14 @@ def test_demo(spinecad):
     code, printed, _ = spinecad("demo")
     assert code == 0
     assert "synthetic" in printed
-    assert set(snapshot("spinecad-demo")) == {*NAMES, LEDGER, "t1.nrrd", "t2.nrrd"}
-    assert spinecad("analyze --t1 spinecad-demo/t1.nrrd --t2 spinecad-demo/t2.nrrd --out again")[0] == 0
+    axials = ["axial.nrrd", *(f"axial_{number}.nrrd" for number in range(2, 7))]
+    assert set(snapshot("spinecad-demo")) == {*NAMES, LEDGER, "t1.nrrd", "t2.nrrd", *axials}
+    options = " ".join(f"--axial spinecad-demo/{name}" for name in axials)
+    assert spinecad(f"analyze --t1 spinecad-demo/t1.nrrd --t2 spinecad-demo/t2.nrrd {options} --out again")[0] == 0
     first, again = (read_result(Path(folder, "result.json")) for folder in ("spinecad-demo", "again"))
-    assert [row.finding for row in first.discs] == [row.finding for row in again.discs]
-    assert (first.provenance.inputs, again.provenance.inputs) == (("phantom",), ("t2", "t1"))
+    for column in ("finding", "sac", "foramen_left", "foramen_right"):
+        assert [getattr(row, column) for row in first.discs] == [getattr(row, column) for row in again.discs]
+    assert (first.provenance.inputs, again.provenance.inputs) == (("phantom",), ("t2", "t1", "axial"))
 
 
 def test_analyze_writes_and_prints_the_findings(spinecad):

@@ -36,8 +36,11 @@ def test_each_kind_of_finding_has_its_sentence():
         "L1: moderate wedge compression fracture with 31% loss of height (morphometric Genant grade 2); "
         "age not known without STIR; benign pattern. No compression fracture seen at L2, L3 and L4.",
         "L2-L3: retrolisthesis of L2 on L3 by 3 mm (Meyerding I). L3-L4: disc bulge. "
-        "L4-L5: disc herniation suspected, left of the midline, reaching 5 mm behind the bodies, with the canal 9 mm "
-        "from front to back; disc degeneration (Pfirrmann IV). No herniation seen on the slices examined at L2-L3.",
+        "L4-L5: disc herniation suspected, left of the midline, reaching 5 mm behind the bodies; "
+        "thecal sac 8.8 mm deep; "
+        "disc degeneration (Pfirrmann IV). No herniation seen on the slices examined at L2-L3. "
+        "The thecal sac was not graded at L2-L3, L3-L4 and L4-L5. "
+        "The foramina were not assessed at L2-L3, L3-L4 and L4-L5.",
         "Not assessed: L1-L2. Uncertain, to be checked on the images: L3-L4.",
     ]
 
@@ -53,7 +56,23 @@ def test_body_of_full_height_is_not_called_fractured(marrow):
 
 
 def test_readers_verdict_wins():
-    row = make_row("L4-L5", "ok", "herniation", doubtful=True, reader_verdict="normal")
+    row = make_row("L4-L5", "ok", "herniation", sac="normal", doubtful=True, reader_verdict="normal")
     assert draft_findings([row], [], doubt("unsure", "unsure", "L4-L5")) == [
-        "No herniation seen on the slices examined at L4-L5."
+        "No herniation seen on the slices examined at L4-L5. The foramina were not assessed at L4-L5."
     ]
+
+
+@pytest.mark.parametrize(
+    ("level", "sizes", "words"),
+    [
+        ("L3-L4", {"canal_ap_mm": 9.6}, "L3-L4: thecal sac 9.6 mm deep."),
+        ("L3-L4", {"canal_ap_mm": 10.0, "sac_area_mm2": 100.0}, "No herniation"),
+        (
+            "L5-S1",
+            {"canal_ap_mm": 11.0, "sac_area_mm2": 88.0},
+            "L5-S1: thecal sac 11.0 mm deep and 88 mm² in area, where it normally tapers.",
+        ),
+    ],
+)
+def test_a_narrow_sac_is_stated_behind_a_normal_disc(level, sizes, words):
+    assert draft_findings([make_row(level, "ok", "normal", sac="normal", **sizes)], [])[0].startswith(words)

@@ -1,6 +1,7 @@
 """`key-N.dcm`: the report's figures as Secondary Capture images, which every viewer shows."""
 
 import textwrap
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -72,7 +73,7 @@ def _page(figures: Sequence[Figure], height: int, paragraphs: Sequence[str]) -> 
         page.paste(panel, (left, 0))
         left += panel.width
     for index, line in enumerate(lines):
-        ImageDraw.Draw(page).text((8, height + leading * (index + 0.5)), line, "white", font)
+        ImageDraw.Draw(page).text((8, height + leading * (index + 0.5)), _plain(line), "white", font)
     return page
 
 
@@ -94,13 +95,18 @@ def _drawn(figure: Figure, height: int) -> Image.Image:
     font = ImageFont.load_default(figure.font_mm * scale)
     for label in figure.labels:
         left, top = map(round, pixels(label.point))
-        draw.text((left, top), label.text, label.colour, font, _ANCHORS[label.anchor], **_HALO)
+        draw.text((left, top), _plain(label.text), label.colour, font, _ANCHORS[label.anchor], **_HALO)
     font = ImageFont.load_default(_FONT_PIXELS - 2)
     draw.text((8, 6), "\n".join(textwrap.wrap(figure.caption, panel.width // 8)), "white", font, **_HALO)
     if figure.bar_mm:
         draw.line([8, height - 10, 8 + figure.bar_mm * scale, height - 10], "white", 2)
         draw.text((8, height - 15), f"{figure.bar_mm} mm", "white", font, "ls", **_HALO)
     return panel
+
+
+def _plain(text: str) -> str:
+    """Pillow's own font has no superscripts, as in mm²."""
+    return unicodedata.normalize("NFKC", text)
 
 
 def _lines(path: str) -> Iterator[Points]:

@@ -109,11 +109,11 @@ def _coordinates(
 ) -> Iterator[hd.sr.CoordinatesForMeasurement3D]:
     """Where a number was measured, in the frame of reference of the series that it was measured on."""
     for marker in analysis.markers:
-        spine = analysis.spines.named(marker.sequence)
-        if (marker.level, marker.quantity) == (level, column) and spine and spine.series and spine.series in headers:
+        series = analysis.spines.series_named(marker.sequence)
+        if (marker.level, marker.quantity) == (level, column) and series and series in headers:
             is_line = marker.kind == "line"
             kind, points = ("POLYLINE", marker.points) if is_line else ("POLYGON", [*marker.points, marker.points[0]])
-            yield hd.sr.CoordinatesForMeasurement3D(kind, np.array(points), headers[spine.series].FrameOfReferenceUID)
+            yield hd.sr.CoordinatesForMeasurement3D(kind, np.array(points), headers[series].FrameOfReferenceUID)
 
 
 def _remarks(analysis: Analysis, row: Row) -> Iterator[hd.sr.ContentItem]:
