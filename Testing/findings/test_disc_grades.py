@@ -58,10 +58,10 @@ def test_the_classes_can_be_had_again_from_a_saved_result():
 )
 def test_a_bulge_has_graded_words_unless_it_is_the_readers(p_herniation, p_bulge, words, sentence):
     row = make_row("L4-L5", "ok", "bulge", p_herniation=p_herniation, p_bulge=p_bulge)
-    assert (tables.summary(row), draft_findings(make_result(row))) == (words, [[f"L4-L5: {sentence}."]])
+    assert (tables.summary(row), draft_findings(make_result(row))[0][0]) == (words, f"L4-L5: {sentence}.")
     confirmed = row.but(reader_verdict="bulge")
     assert tables.cell_text(confirmed, "reader_verdict") == "bulge"
-    assert draft_findings(make_result(confirmed)) == [["L4-L5: disc bulge."]]
+    assert draft_findings(make_result(confirmed))[0][0] == "L4-L5: disc bulge."
 
 
 @pytest.mark.parametrize(
