@@ -14,7 +14,7 @@ from Testing.host import application
 from Testing.host.slice_view import SliceView
 from Testing.host.user import User
 
-PANEL_WIDTH, VIEW_WIDTH = 500, 440
+PANEL_WIDTH, VIEW_WIDTH = 450, 400
 
 
 def grab(widget):
@@ -44,11 +44,12 @@ def main(path):
     user.click_row("L1")
     user.click("confirm")
     user.click_row("L4-L5")
-    window.resize(PANEL_WIDTH, window.heightForWidth(PANEL_WIDTH))
-    user.settle()
+    for _ in range(5):  # each level of layouts answers in its own turn
+        window.resize(PANEL_WIDTH, window.heightForWidth(PANEL_WIDTH))
+        user.settle()
     pictures = [grab(window)]
     reading = user.panel.reading
-    for logic, level in zip(host.slice_logics, ("L4-L5", None), strict=False):  # a close-up on T2, and all of T1
+    for logic, level in zip(host.slice_logics, ("L4-L5", None, "L4-L5"), strict=True):  # T1 is shown whole
         logic.ResizeSliceNode(VIEW_WIDTH, len(pictures[0]))
         reading.record["selected"] = level
         reading.show()

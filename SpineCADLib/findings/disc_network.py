@@ -101,10 +101,10 @@ def score_discs(
     if not slices:
         return {}
     voxels, spacing, depth = spine.series.voxels, spine.grid.spacing[1:], usual_depth(spine)
-    pictures = [[cut_out(voxels[one.index], spacing, one.frame, depth)] for each in slices.values() for one in each]
-    parts = np.split(_run(NAME, pictures, members), np.cumsum([len(each) for each in slices.values()])[:-1])
-    strips = [[strip] for each in slices.values() for strip in endplate_pictures(spine, each[0], depth)]
-    pairs = np.split(_run(ENDPLATES, strips, members), len(slices))
+    # One run for each disc, so that after an edit the others' are remembered.
+    pictures = ([[cut_out(voxels[one.index], spacing, one.frame, depth)] for one in each] for each in slices.values())
+    strips = ([[strip] for strip in endplate_pictures(spine, each[0], depth)] for each in slices.values())
+    parts, pairs = [_run(NAME, each, members) for each in pictures], [_run(ENDPLATES, each, members) for each in strips]
     return {
         disc: DiscScores(sequence, part, np.array([one.sideways_mm for one in each]), _sizes(each[0], depth), pair)
         for (disc, each), part, pair in zip(slices.items(), parts, pairs, strict=True)

@@ -44,6 +44,7 @@ def _finding(side: str, when_unassessed: str = "") -> Finding:
         graded_by=column,
         when_normal=f"The {side} foramen is not narrowed at {{levels}}.",
         when_unassessed=when_unassessed,
+        mark=f"F{side[0].upper()}",
     )
 
 

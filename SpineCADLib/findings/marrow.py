@@ -65,6 +65,7 @@ FINDING = Finding(
     ),
     _observe,
     graded_by="marrow",
+    mark="Ma",
     needs=(Weighting.T1,),
     phrase=_phrase,
 )

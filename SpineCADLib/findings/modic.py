@@ -32,5 +32,6 @@ FINDING = Finding(
     ),
     _observe,
     graded_by="modic",
+    mark="Mo",
     phrase=lambda row, _: hedged("Modic change", row.p_modic, row.reader_modic),
 )

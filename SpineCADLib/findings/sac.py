@@ -90,5 +90,5 @@ FINDING = Finding(
     phrase=_phrase,
     when_unassessed="The thecal sac was not graded at {levels}.",
     is_notable=_is_narrow,
-    mark="T",
+    mark="Sac",
 )

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from SpineCADLib.core.errors import InputError, MissingPackageError
+from SpineCADLib.core.memory import remembered
 
 MODELS = Path(__file__).parents[1] / "models"
 
@@ -42,6 +43,7 @@ def is_installed() -> bool:
     return True
 
 
+@remembered
 def run(network: str, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
     """The outputs of `models/<network>.onnx` for a (sample, channel, row, column) batch."""
     return _session(MODELS / f"{network}.onnx", _threads).run(None, {"image": np.ascontiguousarray(batch, np.float32)})

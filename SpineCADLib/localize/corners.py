@@ -4,6 +4,7 @@ import numpy as np
 
 from SpineCADLib.core.geometry import Mask, Points, axes_along, unit
 from SpineCADLib.core.landmarks import BOTTOM_BACK, DERIVED_DISC_POINTS, TOP_BACK
+from SpineCADLib.core.memory import remembered
 from SpineCADLib.measure.roi import DiscFrame, wall_axes
 
 # Set by hand.
@@ -38,6 +39,7 @@ def edge_points(mask: Mask, spacing: Points) -> Points:
     return (np.concatenate([between_rows, between_columns]) + np.array([rows[0] - 1, columns[0] - 1])) * spacing
 
 
+@remembered
 def body_points(edge: Points, down: Points, anchors: Points | None = None) -> Points:
     """The 12 points of a body from its edge points. `down` need only be right to about 30 degrees."""
     corners = find_corners(edge, down, anchors)
@@ -109,6 +111,7 @@ def _thirds(start: Points, end: Points, side: Points) -> Points:
     return np.vstack([start, start + np.column_stack([places, weights @ off / (weights.sum(axis=1) + 1e-12)]) @ axes])
 
 
+@remembered
 def disc_points(disc: Mask, spacing: Points, upper: Points, lower: Points) -> Points | None:
     """Points on a disc's back edge, from top to bottom. The middle one is where it reaches furthest."""
     frame, axes = DiscFrame.between(upper, lower), wall_axes(upper, lower)

@@ -6,6 +6,7 @@ from scipy import ndimage
 
 from SpineCADLib.core.anatomy import USUAL_DEPTH_MM
 from SpineCADLib.core.geometry import Points
+from SpineCADLib.core.memory import remembered
 from SpineCADLib.measure.roi import DiscFrame
 
 SHAPE = (48, 80)
@@ -21,6 +22,7 @@ def offsets_mm(shape: tuple[int, int], origin: tuple[float, float]) -> Points:
 _OFFSETS = offsets_mm(SHAPE, ORIGIN)
 
 
+@remembered
 def cut_out(
     image: NDArray[np.float32], spacing: Points, frame: DiscFrame, depth_mm: float, offsets: Points = _OFFSETS
 ) -> NDArray[np.float32]:

@@ -16,6 +16,8 @@ from SpineCADLib.scene.choices import Choices
 
 MODEL_FILES = "SpineCAD models (*.json);;All files (*)"
 _KOH = "koh"
+_ALWAYS_SHOWN = 2
+"""The selectors of the later roles are folded away with the options."""
 _LOWEST_LEVELS = (None, "L6", "L5", "L4", "L3", "L2", "L1")
 _SCHEMES = (None, *TOOLS)
 
@@ -51,6 +53,8 @@ class InputsSection:
                 _tick(self.selectors[role.name], [node for name, node in choices.volumes if name == role.name])
             else:
                 self.selectors[role.name].setCurrentNode(dict(choices.volumes).get(role.name))
+        folded = [role.title for role in ROLES[_ALWAYS_SHOWN:] if role.name in dict(choices.volumes)]
+        ui.optionsFold.text = f"{', '.join(folded) or 'More series'}, your own outlines, and options"
         ui.segmentationSelector.setCurrentNode(choices.segmentation)
         _tick(ui.landmarksSelector, choices.landmarks)
         ui.lowestLevelBox.currentIndex = max(0, ui.lowestLevelBox.findText(choices.lowest_level or ""))
@@ -89,7 +93,8 @@ def _add_selector(ui: Any, place: int, role: Role) -> Any:
     selector = slicer.qMRMLCheckableNodeComboBox() if role.repeats else slicer.qMRMLNodeComboBox()
     selector.nodeTypes, selector.hideChildNodeTypes = ["vtkMRMLScalarVolumeNode"], ["vtkMRMLLabelMapVolumeNode"]
     selector.noneEnabled, selector.addEnabled, selector.removeEnabled = not role.repeats, False, False
-    ui.seriesBox.layout().insertRow(place, qt.QLabel(role.title), selector)
+    box, row = (ui.seriesBox, place) if place < _ALWAYS_SHOWN else (ui.optionsFold, place - _ALWAYS_SHOWN)
+    box.layout().insertRow(row, qt.QLabel(role.title), selector)
     setattr(ui, f"{role.name}Selector", selector)
     return selector
 

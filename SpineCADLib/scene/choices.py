@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from SpineCADLib.core.roles import ROLES
+from SpineCADLib.core.roles import AXIAL, ROLES
 from SpineCADLib.scene import nodes
 from SpineCADLib.scene.nodes import Node
 
@@ -36,6 +36,14 @@ class Choices:
     @property
     def images(self) -> list[Node]:
         return [node for _, node in self.volumes]
+
+    @property
+    def sagittal(self) -> list[Node]:
+        return [node for name, node in self.volumes if name != AXIAL.name]
+
+    @property
+    def axial(self) -> list[Node]:
+        return [node for name, node in self.volumes if name == AXIAL.name]
 
     @property
     def subject(self) -> tuple[tuple[str, Node], ...]:

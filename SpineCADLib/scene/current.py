@@ -1,8 +1,8 @@
 """Start a reading, from nodes, from files or from the sample, and find it again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import slicer
@@ -11,21 +11,24 @@ from SpineCADLib.core import anatomy
 from SpineCADLib.core.case import Case
 from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.errors import InputError
-from SpineCADLib.core.exam import Exam
+from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
+from SpineCADLib.core.memory import Memory
 from SpineCADLib.core.result import Analysis
 from SpineCADLib.core.spine import Spine, Spines
 from SpineCADLib.learning.model_file import load_model
 from SpineCADLib.localize.derivation import derive_landmarks
 from SpineCADLib.pipeline import analyze_inputs
-from SpineCADLib.scene import nodes, points, segmentations, volumes
+from SpineCADLib.scene import database, nodes, points, segmentations, volumes
 from SpineCADLib.scene.choices import Choices
 from SpineCADLib.scene.frame import Frame
 from SpineCADLib.scene.given import inputs_of
 from SpineCADLib.scene.nodes import Node
 from SpineCADLib.scene.reading import Reading
 from SpineCADLib.scene.record import Record
+
+_AddVolume = Callable[[str, Series, Sequence[Concern]], Node]
 
 
 def parameter_node() -> Node:
@@ -65,21 +68,34 @@ def analyze(choices: Choices, *, discard_edits: bool = False) -> Reading:
         raise InputError("This case has your edits or verdicts. To replace them, pass discard_edits=True.")
     inputs = inputs_of(choices)
     inputs = replace(inputs, case=earlier.result.case) if earlier else inputs
-    analysis = analyze_inputs(inputs, [load_model(name) for name in choices.models])
-    return _begin(choices, inputs, analysis, earlier.record if earlier else None)
+    analysis, memory = _analyzed(inputs, choices.models)
+    return _begin(choices, inputs, analysis, memory, earlier.record if earlier else None)
 
 
-def open_case(case: Case, models: tuple[str, ...] = ()) -> Reading:
+def open_study(loaded: Node, models: tuple[str, ...] = ()) -> Reading:
+    """Pick the series of a volume's study in the DICOM database, and analyze them. An earlier reading of it returns."""
+    if not (study := database.study_of(loaded)):
+        raise InputError(f"{loaded.GetName()} is not in Slicer's DICOM database.")
+    for record in reversed(Record.all()):
+        if record.is_whole and record.primary and database.study_of(record.primary) == study:
+            record.choices.store(parameter_node())
+            return _reading(record.node)
+    with database.as_folder(study) as folder:
+        return open_case(Case("Study", path=folder), models, partial(volumes.study_volume, loaded=loaded))
+
+
+def open_case(case: Case, models: tuple[str, ...] = (), add_volume: _AddVolume = volumes.add_volume) -> Reading:
     """Read a case's files as the command line does, put them in the scene, and analyze them."""
     from SpineCADLib.io.cases import read_case
 
     inputs = read_case(case)
-    analysis = analyze_inputs(inputs, [load_model(name) for name in models])
+    analysis, memory = _analyzed(inputs, models)
     # The nodes are of the series that were used, and in their order.
     exam = Exam(tuple(series for _, series in analysis.spines.exam.handed_in))
     analysis = replace(analysis, spines=replace(analysis.spines, exam=exam))
     codes = {each.code for each in inputs.concerns}
-    choices = _add_exam(exam, case.name, [each for each in analysis.spines.primary.concerns if each.code in codes])
+    concerns = [each for each in analysis.spines.primary.concerns if each.code in codes]
+    choices = _add_exam(exam, case.name, concerns, add_volume)
     choices = replace(choices, lowest_level=inputs.lowest_level, models=models)
     if inputs.outlines:
         name = f"{case.name} segmentation"
@@ -89,7 +105,7 @@ def open_case(case: Case, models: tuple[str, ...] = ()) -> Reading:
         given = points.add_points_node(f"{case.name} landmarks", None)
         points.write_points(given, inputs.landmarks, inputs.landmarks, Frame())
         choices = replace(choices, landmarks=(given,))
-    reading = _begin(choices, inputs, analysis, None)
+    reading = _begin(choices, inputs, analysis, memory, None)
     reading.record["patient"] = case.patient
     return reading
 
@@ -97,17 +113,20 @@ def open_case(case: Case, models: tuple[str, ...] = ()) -> Reading:
 def add_sample() -> Choices:
     from SpineCADLib import phantom
 
-    return _add_exam(phantom.generate_exam(axial=True), "Sample", (phantom.NOTE,))
+    return _add_exam(phantom.generate_exam(axial=True), "Sample", (phantom.NOTE,), volumes.add_volume)
 
 
-def _add_exam(exam: Exam, name: str, concerns: Sequence[Concern]) -> Choices:
+def _analyzed(inputs: Inputs, models: Sequence[str]) -> tuple[Analysis, Memory]:
+    with (memory := Memory()).in_use():
+        return analyze_inputs(inputs, [load_model(name) for name in models]), memory
+
+
+def _add_exam(exam: Exam, name: str, concerns: Sequence[Concern], add_volume: _AddVolume) -> Choices:
     roles = ((role.name, series) for role, series in exam.handed_in)
-    return Choices(
-        tuple((role, volumes.add_volume(f"{name} {role.upper()}", series, concerns)) for role, series in roles)
-    )
+    return Choices(tuple((role, add_volume(f"{name} {role.upper()}", series, concerns)) for role, series in roles))
 
 
-def _begin(choices: Choices, inputs: Inputs, analysis: Analysis, earlier: Record | None) -> Reading:
+def _begin(choices: Choices, inputs: Inputs, analysis: Analysis, memory: Memory, earlier: Record | None) -> Reading:
     frame, spine, case = volumes.frame_of(choices), analysis.spines.primary, analysis.case
     primary = volumes.node_of(spine.series, analysis.spines.exam, choices)
     parent, stored = primary and nodes.linear_parent(primary), spine.series.stored_grid if spine.series else None
@@ -117,11 +136,11 @@ def _begin(choices: Choices, inputs: Inputs, analysis: Analysis, earlier: Record
     record = Record.add(choices, outlines, points.add_points_node(f"{case} points", parent))
     if primary:
         record.attach_to(primary)
-    folder = nodes.add_folder(f"SpineCAD: {case}")
+    folder = nodes.add_folder(f"SpineCAD: {case}", primary)
     for node in (record.outlines, record.points):
         nodes.put_in_folder(node, folder)
     reading = _reading(record.node)
-    reading.begin(analysis, _own_points(inputs, spine))
+    reading.begin(analysis, _own_points(inputs, spine), memory)
     if earlier:
         for name in ("patient", "reviewed_folder"):
             record[name] = earlier[name]

@@ -10,7 +10,7 @@ import slicer
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.report.dicom.sources import Sources
-from SpineCADLib.scene import volumes
+from SpineCADLib.scene import database, volumes
 from SpineCADLib.scene.choices import Choices
 from SpineCADLib.scene.nodes import Node
 
@@ -53,7 +53,7 @@ def _from_database(node: Node) -> Iterator[tuple[Series, "References"]]:
     from SpineCADLib.io.dicom.sources import file_source
     from SpineCADLib.io.dicom.stacks import sort_into_stacks
 
-    uids = dict.fromkeys((node.GetAttribute("DICOM.instanceUIDs") or "").split())
+    uids = dict.fromkeys(database.instances_of(node))
     paths = filter(Path.is_file, (Path(slicer.dicomDatabase.fileForInstance(uid)) for uid in uids))
     with quietly():
         for stack in sort_into_stacks([frame for path in paths for frame in read_frames(file_source(path))]):

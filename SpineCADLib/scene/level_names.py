@@ -22,9 +22,11 @@ def update_names(record: Record, spine: Spine, frame: Frame) -> None:
         record.node.SetNodeReferenceID("names", node.GetID())
     with nodes.redrawing(node):
         node.RemoveAllControlPoints()
+        display = node.GetDisplayNode()
+        display.SetSliceProjection(True)  # onto every slice
+        display.SetSliceProjectionOpacity(1.0)
         for body in spine.bodies:
             corners = spine.points(body)
             front = corners[[TOP_FRONT, BOTTOM_FRONT]].mean(axis=0)
             place = front + _IN_FRONT_MM * unit(front - corners.mean(axis=0))
-            for index in set(map(spine.slice_of, spine.bodies)):  # every name on each slice that a row can jump to
-                node.AddControlPoint(frame.world(spine.grid.from_plane(index, place)).tolist(), body)
+            node.AddControlPoint(frame.world(spine.grid.from_plane(spine.slice_of(body), place)).tolist(), body)

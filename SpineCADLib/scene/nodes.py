@@ -136,9 +136,10 @@ def set_references(node: Node, role: str, targets: list[Node]) -> None:
         node.AddNodeReferenceID(role, target.GetID())
 
 
-def add_folder(name: str) -> int:
+def add_folder(name: str, image: Node | None) -> int:
+    """Under the image's DICOM study, if it has one."""
     hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
-    return hierarchy.CreateFolderItem(hierarchy.GetSceneItemID(), name)
+    return hierarchy.CreateFolderItem((image and dicom_study(image)) or hierarchy.GetSceneItemID(), name)
 
 
 def folder_of(node: Node) -> int:
@@ -153,9 +154,17 @@ def put_in_folder(node: Node, folder: int) -> None:
 
 def dicom_patient(node: Node) -> int | None:
     """The subject hierarchy's patient that a volume was loaded under, if it was."""
+    return _ancestor(node, "Patient")
+
+
+def dicom_study(node: Node) -> int | None:
+    return _ancestor(node, "Study")
+
+
+def _ancestor(node: Node, level: str) -> int | None:
     hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
     item = hierarchy.GetItemByDataNode(node)
-    return (item and hierarchy.GetItemAncestorAtLevel(item, "Patient")) or None
+    return (item and hierarchy.GetItemAncestorAtLevel(item, level)) or None
 
 
 def dicom_modality(node: Node) -> str:

@@ -10,6 +10,7 @@ from SpineCADLib.core.concerns import Concern, Lifetime
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.landmarks import Landmarks
+from SpineCADLib.core.memory import Memory
 from SpineCADLib.core.result import Analysis, Result, Row
 from SpineCADLib.core.spine import Spines
 from SpineCADLib.io.masks.segments import CONCERNS_TAG, concerns_tag
@@ -19,6 +20,7 @@ from SpineCADLib.localize.spines import locate, relocate
 from SpineCADLib.pipeline import judge
 from SpineCADLib.report.result import from_json, to_json
 from SpineCADLib.scene import (
+    axial_view,
     evidence,
     format_1,
     layers,
@@ -43,6 +45,7 @@ class Reading:
         self._outlines = segmentations.EditedOutlines(record.outlines)
         self._spines: Spines | None = None
         self._spines_state: object = None
+        self._memory = Memory()
         self._images_time: object = None
         self._voxels: list[int] = []
         self._places: list[int] = []
@@ -74,8 +77,9 @@ class Reading:
         self._follow_images()
         return self._voxels != self.record["voxels"]
 
-    def begin(self, analysis: Analysis, own: Landmarks) -> None:
+    def begin(self, analysis: Analysis, own: Landmarks, memory: Memory) -> None:
         """Fill a new record from the first analysis."""
+        self._memory = memory
         self._follow_images()
         self.record["voxels"] = self._voxels
         self.record["by_network"] = analysis.spines.by_network
@@ -143,18 +147,25 @@ class Reading:
     def select(self, level: str | None) -> None:
         """Jump the views to a level, or to a measurement of the whole spine, and show its evidence."""
         self.record["selected"] = level
-        evidence.show_evidence(self.record, self.result, self.frame, level)
-        evidence.look_at_level(self.record, self.result, self.frame, level)
+        result = self.result
+        evidence.show_evidence(self.record, result, self.frame, level)
+        evidence.look_at_level(self.record, result, self.frame, level)
+        axial_view.follow(self.record, result, self.frame)
+
+    def show_axial_slice_of(self, column: str) -> None:
+        """Of the selected level's axial slices, show the one that this column was judged on."""
+        axial_view.follow(self.record, self.result, self.frame, column)
 
     def show_greatest_displacement(self) -> None:
         """Move the views from the selected disc's midline to the slice on which it reaches furthest."""
         for marker in self.result.markers:
             if (marker.level, marker.quantity) == (self.record["selected"], "displacement_mm"):
-                views.look_at(self.record.choices.images, self.frame, marker.points.mean(axis=0), height=np.inf)
+                views.look_at(self.record.choices.sagittal, self.frame, marker.points.mean(axis=0), height=np.inf)
 
     def show(self) -> None:
         """Bring the case into the views."""
         views.show_images(self.record.choices)
+        views.link(self.record.choices.sagittal, self.record.node.GetNodeReference("apart"))
         self.record.set_visible(True)
         self.select(self.record["selected"])
 
@@ -171,8 +182,9 @@ class Reading:
         return True
 
     def _judge(self, own: Landmarks, verdicts: Verdicts, models: list[Model]) -> None:
-        spines = relocate(self._located(), self._outlines.without_drawn(self.frame), own, self._lasting())
-        analysis = judge(self.result.case, spines, models)
+        with self._memory.in_use():
+            spines = relocate(self._located(), self._outlines.without_drawn(self.frame), own, self._lasting())
+            analysis = judge(self.result.case, spines, models)
         self._outlines.redraw(spines.primary.outlines, self.frame)
         self._tag_edited()
         self._publish(analysis, own, verdicts)

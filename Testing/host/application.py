@@ -83,7 +83,9 @@ class Host:
         logic.SetMRMLScene(scene)
         logic.SetTemporaryPath(self._temporary.name)
         slicer.app = types.SimpleNamespace(
-            applicationLogic=lambda: logic, processEvents=self.qt_application.processEvents
+            applicationLogic=lambda: logic,
+            processEvents=self.qt_application.processEvents,
+            connect=lambda signal, slot: {"startupCompleted()": slot}[signal](),
         )
         slicer.modules = types.SimpleNamespace()
         for name, kind in LOGICS.items():
@@ -99,7 +101,7 @@ class Host:
         scene.SetCacheManager(cache)
         scene.SetDataIOManager(files)
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene)
-        scene.AddNewNodeByClass("vtkMRMLLayoutNode")
+        scene.AddNewNodeByClass("vtkMRMLLayoutNode").SetSingletonTag("vtkMRMLLayoutNode")
         scene.AddObserver(scene.NodeAboutToBeRemovedEvent, _remove_hierarchy_item)
         self.slice_logics = widgets.slice_views()
 

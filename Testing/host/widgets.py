@@ -113,6 +113,7 @@ class ctkCollapsibleButton(QtWidgets.QWidget):
 
     def setText(self, text):
         self._title = text
+        self.resizeEvent(None)
 
     def setCollapsed(self, collapsed):
         self._collapsed = collapsed
@@ -151,6 +152,9 @@ class SegmentEditor:
 
     def setSegmentationNode(self, node):
         self.segmentation = node
+
+    def setCurrentSegmentID(self, key):
+        self.segment = key
 
     def setSourceVolumeNode(self, node):
         self.source = node

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import slicer
 import vtk
+from PyQt5 import QtCore, QtGui
 
 
 def row(result, level):
@@ -15,6 +16,19 @@ def assert_same_findings(first, second, tolerance=1e-6):
     for ours, theirs in zip((*first.discs, *first.vertebrae), (*second.discs, *second.vertebrae), strict=True):
         assert vars(ours) == pytest.approx(vars(theirs), abs=tolerance)
     assert (first.lordosis_deg, first.vbq) == pytest.approx((second.lordosis_deg, second.vbq), abs=tolerance)
+
+
+def assert_nothing_is_cut(table):
+    """Each cell's text fits it when wrapped, and each cell lies within the table."""
+    rows = [row for row in range(table.rowCount()) if not table.isRowHidden(row)]
+    columns = [column for column in range(table.columnCount()) if not table.isColumnHidden(column)]
+    for item in (table.item(row, column) for row in rows for column in columns):
+        cell = table.visualItemRect(item)
+        room = cell.adjusted(3, 0, -3, 0)  # the style's margins
+        needed = QtGui.QFontMetrics(item.font()).boundingRect(room, QtCore.Qt.TextWordWrap, item.text())
+        assert needed.width() <= room.width(), item.text()
+        assert needed.height() <= room.height(), item.text()
+        assert table.viewport().rect().contains(cell), item.text()
 
 
 def position(points, label):

@@ -41,7 +41,7 @@ def main(study, out):
     user = User(application.start())
     sys.excepthook = sys.__excepthook__
     check(user.analyze(t2=load_volume(t2), stir=load_volume(stir)).result)
-    assert user.ui.seriesBox.layout().labelForField(user.ui.stirSelector).text == "Sagittal STIR"
+    assert user.ui.optionsFold.layout().labelForField(user.ui.stirSelector).text == "Sagittal STIR"
     user.click("saveReview", choose_folder=out)
     user.close()
     (case,) = read_cohort(out / "reviewed" / "cohort.csv")

@@ -35,11 +35,13 @@ def test_editing_a_segment_derives_again_only_the_points_that_were_not_moved(use
     move_point(points, "L4 #1", down=1)
     user.settle()
     moved, derived = position(points, "L4 #1"), position(points, "L4 #10")
+    user.click_row("L4")
     user.click("editOutlines")
     assert user.asked[-1] == (
         "open_segment_editor",
         reading.record.outlines,
         dict(reading.record.choices.volumes)["t2"],
+        reading.record.outlines.GetSegmentation().GetSegmentIdBySegmentName("L4"),
     )
     erase_top(reading, "L4", 0.4)
     user.settle()

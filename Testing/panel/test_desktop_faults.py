@@ -12,7 +12,7 @@ from PyQt5 import QtGui
 from Testing.host import widgets
 from Testing.host.slice_view import SliceView
 from Testing.host.user import load_volume
-from Testing.panel.helpers import reopen_scene
+from Testing.panel.helpers import assert_nothing_is_cut, reopen_scene
 
 RED, YELLOW = "vtkMRMLSliceNodeRed", "vtkMRMLSliceNodeYellow"
 
@@ -57,7 +57,7 @@ def test_wrapped_text_squeezes_no_rows_out_of_sight(user, docked):
 
 def test_the_narrowest_panel_cuts_no_finding_short(docked):
     for table in docked:
-        assert table.columnWidth(1) >= table.sizeHintForColumn(1)
+        assert_nothing_is_cut(table)
 
 
 def test_editing_outlines_leaves_t1_in_its_view(reading, images, monkeypatch):
@@ -67,10 +67,10 @@ def test_editing_outlines_leaves_t1_in_its_view(reading, images, monkeypatch):
     monkeypatch.setattr(slicer.util, "selectModule", lambda _name: None)
     monkeypatch.setattr(slicer.util, "getModuleWidget", lambda _name: module)
     runpy.run_path(desktop.__file__)["open_segment_editor"](
-        reading.record.outlines, images["t2"]
+        reading.record.outlines, images["t2"], "a segment"
     )  # not the scripted one
     assert composite("Yellow").GetBackgroundVolumeID() == images["t1"].GetID()
-    assert module.editor.source is images["t2"]
+    assert (module.editor.source, module.editor.segment) == (images["t2"], "a segment")
     assert module.editor.autoShowSourceVolumeNode
 
 

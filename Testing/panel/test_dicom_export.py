@@ -1,12 +1,11 @@
-import types
 import zipfile
 
 import numpy as np
 import pydicom
 import pytest
 import slicer
-import vtk
 
+from Testing.host.database import Database
 from Testing.io.dicom_files import TRACES, export
 from Testing.panel.helpers import add_transform, reopen_scene
 from Testing.report.dicom_study import answer, phantom_slices, report_groups, validator_errors
@@ -40,22 +39,14 @@ def test_an_opened_study_is_exported_on_request_with_the_verdicts(user, folder, 
 
 
 def test_a_volume_from_the_database_is_exported_unless_it_was_moved_or_replaced(user, folder, tmp_path, monkeypatch):
-    paths = sorted(folder.rglob("IM*"), key=lambda path: pydicom.dcmread(path).InstanceNumber, reverse=True)
-    by_uid, names = {pydicom.dcmread(path).SOPInstanceUID: str(path) for path in paths}, vtk.vtkStringArray()
-    for path in by_uid.values():
-        names.InsertNextValue(path)
-    node = slicer.modules.volumes.logic().AddArchetypeScalarVolume(str(paths[0]), "2: t2", 0, names)
-    node.SetAttribute("DICOM.instanceUIDs", " ".join(by_uid))
-    # Only the desktop application has the database.
-    database = types.SimpleNamespace(
-        fileForInstance=by_uid.get, instanceValue=lambda *_: "1.2.826.1", seriesForStudy=lambda _: ()
-    )
+    database = Database(folder)
     monkeypatch.setattr(slicer, "dicomDatabase", database, raising=False)
+    node = database.load(*database.series)
     user.analyze(t2=node)
     user.ui.dicomBox.checked = True
     user.click("export", choose_folder=tmp_path / "out")
     seg = pydicom.dcmread(tmp_path / "out/dicom/seg.dcm")
-    assert {each.ReferencedSOPInstanceUID for each in seg.SourceImageSequence} == by_uid.keys()
+    assert {each.ReferencedSOPInstanceUID for each in seg.SourceImageSequence} == database.headers.keys()
 
     add_transform(node, shift=(0, 0, 9))
     user.click("export", choose_folder=tmp_path / "moved")

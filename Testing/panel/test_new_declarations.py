@@ -69,8 +69,8 @@ def test_a_new_finding_has_evidence_and_a_verdict_in_the_panel(user, reading, tm
     assert user.item("L2-L3", len(user.tables["L2-L3"]) - 1).toolTip() == "Thinning marked"
     user.click_row("L2-L3")
     gap = reading.result.row("L2-L3").gap_mm
-    assert user.ui.levelGroup.title.endswith("Thinning marked")
-    assert f"Gap: {gap:.1f} mm" in user.ui.levelLabel.text.replace("\N{NO-BREAK SPACE}", " ")
+    assert "T: Thinning" in user.ui.marksLabel.text.replace("\N{NO-BREAK SPACE}", " ")
+    assert f"Thinning marked.  Gap: {gap:.1f} mm" in user.ui.levelLabel.text.replace("\N{NO-BREAK SPACE}", " ")
     assert slicer.util.getNode("L2-L3 gap_mm").GetDisplayVisibility()
     user.pick("finding", "Thinning")
     user.pick("verdict", "slight")

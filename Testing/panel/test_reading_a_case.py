@@ -109,7 +109,7 @@ def test_the_measurements_of_the_selected_row_alone_are_markups(user, reading):
     height = row(reading.result, "L1").anterior_mm
     assert slicer.util.getNode("L1 anterior_mm").GetLineLengthWorld() == pytest.approx(height, abs=0.3)
     assert f"Anterior {height:.1f}" in slicer.util.getNode("L1 labels").GetNthControlPointLabel(0).splitlines()
-    assert f"Anterior: {height:.1f} mm" in user.ui.levelLabel.text.replace("\N{NO-BREAK SPACE}", " ")
+    assert f"Anterior: {height:.1f} mm" in user.ui.measurementsLabel.text.replace("\N{NO-BREAK SPACE}", " ")
     user.panel._findings.spine_buttons["lordosis_deg"].click()
     user.settle()
     assert len(slicer.util.getNodesByClass("vtkMRMLMarkupsLineNode")) == 2
