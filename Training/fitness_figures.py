@@ -61,6 +61,7 @@ def _codes(spines: Spines) -> set[str]:
 
 def _faults_of_a_slice(spine: Spine, rng: np.random.Generator) -> Iterator[tuple]:
     """Each fault's name, voxels, pixel size and the levels that it spoils."""
+    assert spine.series
     voxels, spacing = spine.series.voxels.astype(np.float32), spine.grid.spacing[1:]
     yield "None", voxels, spacing, _LUMBAR
     yield "Pixels of 1.7 to 3 mm", *spoiling.coarsened(voxels, spacing, rng.uniform(1.7, 3)), _LUMBAR
@@ -91,6 +92,7 @@ def _faults_of_a_slice(spine: Spine, rng: np.random.Generator) -> Iterator[tuple
 
 
 def _faults_of_a_stack(spine: Spine, _: np.random.Generator) -> Iterator[tuple]:
+    assert spine.series
     voxels, spacing, middle = spine.series.voxels, spine.grid.spacing[1:], spine.slice_of("L4-L5")
     for side in (voxels[: middle + 1], voxels[middle:]):
         yield "The stack ends at a disc's midline", side, spacing, ["L4-L5"]
@@ -100,6 +102,7 @@ def _faults_of_a_stack(spine: Spine, _: np.random.Generator) -> Iterator[tuple]:
 
 def _is_caught(spine: Spine, voxels: np.ndarray, spacing: np.ndarray, levels: Iterable[str]) -> bool:
     affine = spine.grid.affine * (1, *(spacing / spine.grid.spacing[1:]), 1)
+    assert spine.series
     grid = replace(spine.grid, shape=voxels.shape, affine=affine)
     try:
         result = analyze_inputs(Inputs("", Exam((replace(spine.series, voxels=voxels, grid=grid, stored_grid=grid),))))
@@ -109,7 +112,8 @@ def _is_caught(spine: Spine, voxels: np.ndarray, spacing: np.ndarray, levels: It
 
 
 def write_figures() -> None:
-    counts, tried = {source: Counter() for source in SOURCES}, defaultdict(list)
+    counts: dict[str, Counter[str]] = {source: Counter() for source in SOURCES}
+    tried = defaultdict(list)
     for source in SOURCES:
         for case, spines in located(source):
             codes = _codes(spines)

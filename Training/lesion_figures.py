@@ -50,7 +50,9 @@ def trials() -> Iterator[Trial]:
         rng, given = np.random.default_rng(number), case.exam.primary
         assert given is not None
         image = resized(given.image(0), millimetre_shape(given.grid.shape, given.grid.spacing))
-        grid = Grid((1, *image.shape), given.grid.affine @ np.diag([1, *(1 / given.grid.spacing[1:]), 1]))
+        grid = Grid(
+            (1, image.shape[0], image.shape[1]), given.grid.affine @ np.diag([1, *(1 / given.grid.spacing[1:]), 1])
+        )
         series = partial(Series.from_array, grid=grid, weighting=given.weighting)
         sound = Scene.of(image, predict(image)[0])
         spine = _spine(series(image[None]))
@@ -87,7 +89,7 @@ def is_found(trial: Trial) -> bool:
 
 def write_figures() -> None:
     every, table = list(trials()), []
-    for name, low, high in (("Under 11 mm", 0, 11), ("11 mm or more", 11, np.inf)):
+    for name, low, high in (("Under 11 mm", 0.0, 11.0), ("11 mm or more", 11, np.inf)):
         chosen = [each for each in every if anatomy.is_disc(each.level) and low <= each.size < high]
         patients, true = [each.patient for each in chosen], np.array([each.size for each in chosen])
         read = np.array([reach_read(each) for each in chosen])

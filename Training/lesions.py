@@ -122,7 +122,7 @@ def _extrusion_tone(disc: Image, sac: float, inside: Image, depth: Image, rng: n
     tone = annulus + rng.uniform(-0.1, 1.1) * (nucleus - annulus)
     if rng.random() < 0.3:
         tone += rng.uniform(0, 0.5) * abs(sac - tone)
-    mottle = smooth_noise(inside.shape, rng.integers(12, 40), rng) * rng.uniform(0.03, 0.25)
+    mottle = smooth_noise(inside.shape, int(rng.integers(12, 40)), rng) * rng.uniform(0.03, 0.25)
     grain = rng.standard_normal(inside.shape) * rng.uniform(0.02, 0.1)
     line = np.exp(-(((inside - 0.4) / rng.uniform(0.6, 1.6)) ** 2)) * _soft(depth - 1) * rng.uniform(0, 1.3)
     textured = tone * np.exp(mottle + grain)
@@ -137,7 +137,7 @@ def with_plate(scene: Scene, found: FoundBody, loss: float, rng: np.random.Gener
     grid = np.indices(mask.shape, np.float32)
     if rng.random() < 0.7:
         wall = body.centre + body.back * body.half_depth + body.down * body.half_height * loss * (2 * upper_share - 1)
-        grid = push(grid, wall, body.back * rng.uniform(2, 7), rng.uniform(5, 8))
+        grid = push(grid, wall.astype(np.float32), body.back * rng.uniform(2, 7), rng.uniform(5, 8))
     grid[0] += smooth_noise(mask.shape, 14, rng) * rng.uniform(0, 1.5) * ndimage.uniform_filter(mask * 1.0, 15)
     grid = collapse(grid, body, shape, loss, upper_share, rng.uniform(0.55, 1))
     # Beside the column the lost height is spread out, since a seam across the picture would give the plate away.

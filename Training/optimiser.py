@@ -10,7 +10,7 @@ class Muon(torch.optim.Optimizer):
     def __init__(self, matrices: list[torch.Tensor], weight_decay: float) -> None:
         super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
 
-    def step(self) -> None:  # type: ignore[override]
+    def step(self) -> None:
         (group,) = self.param_groups
         for matrix in group["params"]:
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix)).lerp_(matrix.grad, 0.05)

@@ -129,8 +129,8 @@ def write_naming_figures(cases: list[tuple[str, Series, Series, Outlines]]) -> N
     }
     outcomes["**All**"] = [each for found in outcomes.values() for each in found]
     table = []
-    for name, found in outcomes.items():
-        patients, is_wrong, is_doubted = map(np.array, zip(*found, strict=True))
+    for name, tried in outcomes.items():
+        patients, is_wrong, is_doubted = map(np.array, zip(*tried, strict=True))
         groups = (is_wrong, ~is_wrong)
         table.append([name, *(share(list(patients[of]), is_doubted[of]) if of.any() else "none" for of in groups)])
     write_table(CARD, "doubts", ("Input", "Wrong names that are doubted", "Right names that are doubted"), table)

@@ -25,7 +25,7 @@ def side_samplers() -> list[Sampler]:
             np.isin(outlines.labels, [outlines.names.index(each) + 1 for each in names])
             for names in (outlines.bodies, outlines.discs)
         )
-        column = (bodies | discs).any(axis=0)
+        column = np.asarray((bodies | discs).any(axis=0))
         near = ndimage.distance_transform_edt(~column) * pixel_mm < 6
         rows = np.arange(len(column))
         middles = [np.nonzero(spine.midline_mask(body))[0].mean() for body in spine.bodies]

@@ -9,7 +9,8 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-Arguments, Value = ParamSpec("Arguments"), TypeVar("Value")
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
 
 _LARGEST_BYTES = 2**18
 """Chosen so that the answers for one level are kept, and those for a whole slice are not."""

@@ -53,7 +53,7 @@ def detail_correlations(own: Edges, theirs: Edges, reach: int) -> NDArray[np.flo
 
 
 def _products(inner: Edges, around: Edges) -> NDArray[np.float64]:
-    windows = np.lib.stride_tricks.sliding_window_view(around, inner.shape[1:], axis=(1, 2))  # type: ignore[call-overload]
+    windows = np.lib.stride_tricks.sliding_window_view(around, inner.shape[1:], axis=(1, 2))
     return np.asarray(np.einsum("bijkl,bkl->bij", windows, inner.conj()).real)
 
 
