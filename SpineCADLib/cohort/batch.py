@@ -12,6 +12,7 @@ from typing import Any
 
 from SpineCADLib.cohort import summary
 from SpineCADLib.cohort.fingerprints import contents, fingerprint, stamp
+from SpineCADLib.cohort.index_page import THUMBNAIL
 from SpineCADLib.cohort.lock import locked
 from SpineCADLib.cohort.names import folder_names
 from SpineCADLib.cohort.privacy import without_paths
@@ -125,8 +126,10 @@ def _update_case(
             outputs.add_dicom(findings, folder, case, sources)
         else:
             provenance = replace(Provenance.of(case, model_files), contents=held, fingerprint=exact, stamp=quick)
-            with outputs.staged_outputs(findings, folder, provenance, case, sources) as staging:
-                write_thumbnail(findings, staging / summary.THUMBNAIL)
+            with outputs.staged_outputs(
+                findings, folder, provenance, case, sources, f"../../{summary.INDEX}"
+            ) as staging:
+                write_thumbnail(findings, staging / THUMBNAIL)
     except OSError as error:
         if error.errno in _NO_ROOM:
             return error
@@ -142,7 +145,7 @@ def _has_unused_edits(folder: Path, case: Case) -> bool:
 
 def _finished(folder: Path) -> Provenance:
     """What the results in a folder were made from; a blank unless they are whole."""
-    if not is_complete(folder, (*outputs.NAMES, summary.THUMBNAIL)):
+    if not is_complete(folder, (*outputs.NAMES, THUMBNAIL)):
         return Provenance()
     try:
         return read_result(folder / outputs.RESULT).provenance

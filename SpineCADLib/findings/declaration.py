@@ -47,6 +47,12 @@ class Grade:
     words: str
     severity: Severity = Severity.NORMAL
     code: Code | None = field(default=None, kw_only=True)
+    urgency: int = field(default=0, kw_only=True)
+    """Orders the grades of one severity, across findings. The highest is told first."""
+
+    @property
+    def gravity(self) -> tuple[int, int]:
+        return self.severity, self.urgency
 
 
 @dataclass(frozen=True)
@@ -209,6 +215,8 @@ class Count:
     column: str
     includes: Callable[[Row, Any], bool]
     """Given a row and its final answer."""
+    others: str
+    """What the worklist calls the levels that are neither counted nor normal."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,9 +34,9 @@ CONVEX_WALL_MM = 1.5
 _HEIGHTS = {"anterior_mm": "Anterior", "middle_mm": "Middle", "posterior_mm": "Posterior"}
 _CLASSES = {
     "normal": Grade("no fracture seen"),
-    "benign": Grade("benign pattern", Severity.ABNORMAL),
-    "malignant": Grade("malignant pattern", Severity.ABNORMAL),
-    "indeterminate": Grade("indeterminate", Severity.ABNORMAL),
+    "benign": Grade("benign pattern", Severity.ABNORMAL, urgency=1),
+    "malignant": Grade("malignant pattern", Severity.ABNORMAL, urgency=4),
+    "indeterminate": Grade("indeterminate", Severity.ABNORMAL, urgency=3),
 }
 _GENANT = {grade: Grade(str(grade), Severity.ABNORMAL if grade else Severity.NORMAL) for grade in range(4)}
 _CAUSE_BY_MARROW_AND_CONVEX_WALL = {("preserved", False): "benign", ("replaced", True): "malignant"}
@@ -183,7 +183,7 @@ FINDING = Finding(
     ),
     _observe,
     graded_by="vcf_class",
-    count=Count("fractures", fracture_words.is_a_fracture),
+    count=Count("fractures", fracture_words.is_a_fracture, "Abnormal marrow"),
     phrase=fracture_words.phrase,
     signs=fracture_words.signs_of_cause,
     when_normal="No compression fracture seen at {levels}.",

@@ -43,7 +43,7 @@ EXTRUSION_MM, MIGRATION_MM = 2.0, 4.0
 _CLASSES = {
     "normal": Grade("none seen"),
     "bulge": Grade("bulge", Severity.MINOR),
-    "herniation": Grade("herniation suspected", Severity.ABNORMAL),
+    "herniation": Grade("herniation suspected", Severity.ABNORMAL, urgency=1),
 }
 _SIDES = {"left": "left of the midline", "central": "in the midline", "right": "right of the midline"}
 _EXTRUSIONS = {"extruded": "extruded", "migrated_up": "migrated upwards", "migrated_down": "migrated downwards"}
@@ -169,7 +169,7 @@ FINDING = Finding(
     ),
     _observe,
     graded_by="finding",
-    count=Count("herniations", lambda _, answer: answer == "herniation"),
+    count=Count("herniations", lambda _, answer: answer == "herniation", "Bulge"),
     phrase=_phrase,
     when_normal="No herniation seen on the slices examined at {levels}.",
 )

@@ -45,6 +45,12 @@ def summarise(held_out: "HeldOut", seed: int = 0) -> dict[str, Figure]:
     return dict(zip(METRICS, figures, strict=True))
 
 
+def auroc_gain(one: "HeldOut", other: "HeldOut") -> Figure:
+    """The first's AUROC less the second's. Both have judged the same rows."""
+    gains = bootstrap(lambda weights: _metrics(one, weights) - _metrics(other, weights), one.samples.patients)
+    return gains[METRICS.index("auroc")]
+
+
 def bootstrap(statistics: Callable[[np.ndarray], Floats], patients: np.ndarray, seed: int = 0) -> list[Figure]:
     """`statistics` gives (statistic, n) for (row, n) weights, and `patients` has each row's patient."""
     names, patient = np.unique(patients, return_inverse=True)

@@ -40,7 +40,7 @@ def case_figures(analysis: Analysis) -> tuple[list[Figure], list[CloseUp]]:
     return overviews, [_close_up(analysis, pictures, row) for row in shown]
 
 
-def write_report(analysis: Analysis, path: Path) -> None:
+def write_report(analysis: Analysis, path: Path, index: str = "") -> None:
     overviews, close_ups = case_figures(analysis)
     legend: dict[str, dict[str, None]] = defaultdict(dict)
     for measure in map(figures.measure_of, analysis.markers):
@@ -49,6 +49,7 @@ def write_report(analysis: Analysis, path: Path) -> None:
         path,
         "case.html",
         analysis=analysis,
+        index=index,
         case_for_css="".join(f"\\{ord(letter):06x}" for letter in analysis.case[:80]),
         aspect=sum(figure.picture.aspect for figure in overviews),
         draft=draft_findings(analysis),

@@ -53,9 +53,17 @@ def write_outputs(
 
 @contextmanager
 def staged_outputs(
-    analysis: Analysis, folder: Path, provenance: Provenance, source: Case | None = None, dicom: Sources | None = None
+    analysis: Analysis,
+    folder: Path,
+    provenance: Provenance,
+    source: Case | None = None,
+    dicom: Sources | None = None,
+    index: str = "",
 ) -> Iterator[Path]:
-    """`write_outputs`, giving the staging folder for further files that stand or fall with them."""
+    """`write_outputs`, giving the staging folder for further files that stand or fall with them.
+
+    `index` is the address of the worklist that the report links back to.
+    """
     if provenance.inputs and _holds_an_export(folder):
         raise InputError(
             f"{folder} holds an export from Slicer, which may be the only copy of a reader's corrections. "
@@ -67,7 +75,7 @@ def staged_outputs(
             write_csv(staging / f"{table}.csv", tables.file_header(table), rows)
         write_csv(staging / SUMMARY, summary_header(), [summary_row(analysis)])
         write_drawings(analysis.spines.primary, staging)
-        write_report(analysis, staging / REPORT)
+        write_report(analysis, staging / REPORT, index)
         write_result(analysis, provenance, staging)
         for name in _inputs_among(NAMES, source, folder):
             (staging / name).unlink()

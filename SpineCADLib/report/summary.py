@@ -14,8 +14,11 @@ def summary_header() -> list[str]:
 def summary_row(result: Result) -> list[object]:
     counts = [_count(result, finding) for finding in catalogue.FINDINGS if finding.count]
     study = dict(zip(("case", *vars(result.study)), tables.file_rows(result.case, [result.study])[0], strict=True))
-    codes = dict.fromkeys(concern.code for concern in (*result.warnings, *result.concerns_at("")))
-    return [result.case, *counts, *(study[column] for column in _study_columns()), ";".join(codes)]
+    return [result.case, *counts, *(study[column] for column in _study_columns()), ";".join(concern_codes(result))]
+
+
+def concern_codes(result: Result) -> list[str]:
+    return list(dict.fromkeys(concern.code for concern in (*result.warnings, *result.concerns_at(""))))
 
 
 def _study_columns() -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from SpineCADLib.cohort.summary import THUMBNAIL
+from SpineCADLib.cohort.index_page import THUMBNAIL
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.landmarks import disc_list, level_of

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import confusion_matrix, roc_curve
 
-from SpineCADLib.learning.metrics import ALL_LEVELS, RESAMPLES
+from SpineCADLib.learning.metrics import ALL_LEVELS, RESAMPLES, auroc_gain
 from SpineCADLib.learning.validation import COMMONEST_CLASS, LEVEL_ALONE, HeldOut
 from SpineCADLib.report.pages import write_page
 from SpineCADLib.report.spreadsheet import write_csv
@@ -96,7 +96,8 @@ def _section(task: TaskResults) -> dict[str, object]:
     selected = {name for result in task.classifiers for names in result.held_out.selected for name in names}
     return {
         "title": TITLES[samples.task],
-        "classes": samples.class_names,
+        "classes": ("not herniated", "herniated") if samples.task == "herniation" else samples.class_names,
+        "conclusion": conclusion(task),
         "counts": samples.class_counts().tolist(),
         "patients": len(set(samples.patients)),
         "plotted": [1] if is_binary else classes,
@@ -106,6 +107,21 @@ def _section(task: TaskResults) -> dict[str, object]:
         "selected": [name for name in samples.features if name in selected],
         "statistics": feature_statistics(samples) if is_binary else [],
     }
+
+
+def conclusion(task: TaskResults) -> str:
+    """The classifier with the highest AUROC, against each baseline on the same resamples of the patients."""
+    best = max(task.classifiers, key=lambda result: np.nan_to_num(result.figures[ALL_LEVELS]["auroc"].value))
+    area = best.figures[ALL_LEVELS]["auroc"]
+    sentences = [f"The best classifier is {display_name(best.held_out.name)}, with an AUROC of {area}."]
+    for baseline in task.baselines:
+        gain = auroc_gain(best.held_out, baseline.held_out)
+        verb = "beats" if gain.low > 0 else "is worse than" if gain.high < 0 else "was not shown to beat"
+        name = display_name(baseline.held_out.name).lower()
+        sentences.append(
+            f"It {verb} {name}: the difference is {gain.value:+.2f} ({gain.low:+.2f} to {gain.high:+.2f})."
+        )
+    return " ".join(sentences)
 
 
 def _curve(held_out: HeldOut, index: int) -> str:

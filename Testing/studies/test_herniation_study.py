@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -30,7 +31,17 @@ def test_kohs_study_gives_figures_per_level_and_skips_a_level_with_too_few(discs
         assert {level for classifier, level in rows if classifier == name} == {"all", "L4-L5", "L5-S1"}
         assert float(rows[name, "all"]["auroc"]) > 0.85 > float(rows["baseline-level", "all"]["auroc"])
         assert int(rows[name, "L4-L5"]["tested"]) == tested
-    assert "Detection rate per level" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    best = max(float(row["auroc"]) for (_, level), row in rows.items() if level == "all")
+    for words in (
+        "Detection rate per level",
+        f"{discs[0].parent.name}/{discs[0].name}",
+        f"with an AUROC of {best:.2f}",
+        f"It beats the commonest class: the difference is {best - 0.5:+.2f}",
+        "not herniated",
+    ):
+        assert words in page
+    assert not re.search(r"\bnormal\b", page)
 
 
 @pytest.mark.parametrize(("options", "third_disc"), [([], "koh"), (["--pool-levels"], "mine")])
