@@ -7,12 +7,14 @@ from SpineCADLib.core.result import LEVEL_TABLES, Result, Row, Table
 from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Unit
 from SpineCADLib.report import tables
+from SpineCADLib.report.draft import draft_sections
 from SpineCADLib.report.outputs import REPORT
 
 
 def print_findings(result: Result, out: Path) -> None:
     blocks = [
         *(_table(table, result.table(table)) for table in LEVEL_TABLES),
+        ["Impression:", *(f"  {sentence}" for sentence in draft_sections(result)["Impression"])],
         tables.remarks(result),
         [f"Report: {out / REPORT}"],
     ]
@@ -25,10 +27,10 @@ def _table(table: Table, rows: Sequence[Row]) -> Iterator[str]:
     columns = ["level", *(each.column for each in shown if each.brief_heading or each.unit is not Unit.MM)]
     lines = [[*(tables.heading(catalogue.measures(table)[column]) for column in columns), "", ""]]
     lines += [
-        [*(tables.cell_text(row, column) for column in columns), tables.further_findings(row), "check" * row.doubtful]
+        [*(tables.cell_text(row, column) for column in columns), "check" * row.doubtful, tables.further_findings(row)]
         for row in rows
     ]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     for line in lines:
-        cells = (cell.ljust(widths[at]) if at < 2 else cell.rjust(widths[at]) for at, cell in enumerate(line))
+        cells = ((cell.rjust if 2 <= at < len(columns) else cell.ljust)(widths[at]) for at, cell in enumerate(line))
         yield "  ".join(cells).rstrip()

@@ -28,7 +28,7 @@ class Line(NamedTuple):
     style: str
     text: str
     terms: str
-    """What a search finds it by. A reason is left out, since it may name what was not found."""
+    """What a search finds it by, parted by `|`. A reason is left out, since it may name what was not found."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +45,8 @@ class Card:
     @classmethod
     def of(cls, result: Result, folder: str) -> "Card":
         found = [(row, *each) for row in (*result.rows, result.study) for each in tables.positive_findings(row)]
-        levels: dict[tuple[Severity, str], list[str]] = defaultdict(list)
-        for row, finding, grade in sorted(found, key=lambda each: each[2].gravity, reverse=True):
-            levels[grade.severity, _words(row, finding, grade)] += filter(None, [row.level])
-        lines = [
-            Line(str(severity), f"{words}: {named(names)}" if names else words, " ".join([words, *names]))
-            for (severity, words), names in levels.items()
-        ]
+        lines = [*_findings(found), *_reasons(result)]
         doubts = sum(row.doubtful or (row.status != "ok" and row.level in _EXPECTED) for row in result.rows)
-        lines += _reasons(result)
         is_abnormal = any(grade.severity is Severity.ABNORMAL or not row.level for row, _, grade in found)
         groups = ["doubtful"] * bool(doubts) + ["abnormal"] * is_abnormal or ["unremarkable"]
         groups += [f"finding:{each.name}{'' if _is_counted(row, each) else ':other'}" for row, each, _ in found]
@@ -102,6 +95,18 @@ def _words(row: Row, finding: Finding, grade: Grade) -> str:
     if finding.title.lower() in grade.words:
         return grade.words.capitalize()
     return f"{finding.title}{',' * bool(finding.count)} {grade.words}"
+
+
+def _findings(found: Sequence[tuple[Row, Finding, Grade]]) -> Iterator[Line]:
+    """Gravest first. Minor changes share a line, in which a search still finds each."""
+    lines: dict[tuple[Severity, str], list[tuple[str, str]]] = defaultdict(list)
+    for row, finding, grade in sorted(found, key=lambda each: each[2].gravity, reverse=True):
+        words = _words(row, finding, grade)
+        lines[grade.severity, grade.summed_up_as.capitalize() or words].append((row.level, words))
+    for (severity, title), parts in lines.items():
+        levels = anatomy.head_to_foot({level for level, _ in parts if level})
+        terms = "|".join(" ".join(dict.fromkeys((title, *part))) for part in parts)
+        yield Line(str(severity), f"{title}: {named(levels)}" if levels else title, terms)
 
 
 def _reasons(result: Result) -> Iterator[Line]:

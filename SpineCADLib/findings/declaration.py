@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, IntEnum, auto
+from enum import Enum, IntEnum, StrEnum, auto
 from itertools import permutations
 from typing import Any, TypeVar
 
@@ -30,6 +30,14 @@ class Severity(IntEnum):
         return self.name.lower()
 
 
+class Section(StrEnum):
+    """Of the draft, in its order."""
+
+    ALIGNMENT = "Alignment"
+    BODIES = "Bodies"
+    DISCS = "Discs"
+
+
 class Unit(Enum):
     """With how a value is written for people."""
 
@@ -49,10 +57,12 @@ class Grade:
     code: Code | None = field(default=None, kw_only=True)
     urgency: int = field(default=0, kw_only=True)
     """Orders the grades of one severity, across findings. The highest is told first."""
+    summed_up_as: str = field(default="", kw_only=True)
+    """For a minor change: the words under which the impression and the worklist give it, with others like it."""
 
     @property
     def gravity(self) -> tuple[int, int]:
-        return self.severity, self.urgency
+        return self.severity, -1 if self.summed_up_as else self.urgency
 
 
 @dataclass(frozen=True)
@@ -103,11 +113,12 @@ class Measure:
         return self.unit.value.format(value)
 
 
+DEGENERATIVE = "degenerative change"
 BASIS = Measure("basis", "Basis")
 YES_OR_NO = {False: Grade("no", code=("373067005", "SCT", "No")), True: Grade("yes", code=("373066001", "SCT", "Yes"))}
-SEEN_OR_NOT = {
+DEGENERATIVE_SIGN = {
     False: Grade("none seen", code=YES_OR_NO[False].code),
-    True: Grade("seen", Severity.MINOR, code=YES_OR_NO[True].code),
+    True: Grade("seen", Severity.MINOR, code=YES_OR_NO[True].code, summed_up_as=DEGENERATIVE),
 }
 
 
@@ -233,6 +244,10 @@ class Finding:
     """Without these sagittal series its cells stay empty."""
     phrase: Callable[[Row, Any], str] | None = None
     """What the draft says of a row, given a grade that is not normal. By default, the title and the grade's words."""
+    brief: Callable[[Row, Any], str] | None = None
+    """What the impression says, if that is less than `phrase`."""
+    under: Section | None = None
+    """Where the draft tells it, if not with the rest of its table."""
     when_normal: str = ""
     """What the draft says of the normal `{levels}`, if anything."""
     when_unassessed: str = ""
@@ -244,6 +259,10 @@ class Finding:
     count: Count | None = None
     mark: str = ""
     """What stands for it in a row of the panel. By default, its initial."""
+
+    @property
+    def section(self) -> Section:
+        return self.under or (Section.DISCS if self.table is Table.DISCS else Section.BODIES)
 
     @property
     def grades(self) -> Mapping[Any, Grade]:

@@ -1,7 +1,7 @@
 """Disc degeneration: Pfirrmann's grade on T2, and the disc's height."""
 
 from SpineCADLib.core.result import Table
-from SpineCADLib.findings.declaration import Context, Finding, Grade, Measure, Observation, Severity, Unit
+from SpineCADLib.findings.declaration import DEGENERATIVE, Context, Finding, Grade, Measure, Observation, Severity, Unit
 from SpineCADLib.findings.disc_network import graded_discs
 from SpineCADLib.findings.disc_slices import examined_slices
 
@@ -9,8 +9,8 @@ _PFIRRMANN = {
     1: Grade("I"),
     2: Grade("II"),
     3: Grade("III"),
-    4: Grade("IV", Severity.MINOR),
-    5: Grade("V", Severity.MINOR),
+    4: Grade("IV", Severity.MINOR, summed_up_as=DEGENERATIVE),
+    5: Grade("V", Severity.MINOR, summed_up_as=DEGENERATIVE),
 }
 
 

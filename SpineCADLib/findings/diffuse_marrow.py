@@ -9,8 +9,8 @@ from SpineCADLib.findings.marrow_signs import LESIONS, marrow_signs, study_marro
 _SEVERAL = 2
 _STATES = {
     "normal": Grade("no diffuse change seen"),
-    "mottled": Grade("mottled", Severity.MINOR),
-    "diffusely_low": Grade("diffusely low", Severity.MINOR),
+    "mottled": Grade("mottled", Severity.MINOR, urgency=2),
+    "diffusely_low": Grade("diffusely low", Severity.MINOR, urgency=2),
 }
 _PHRASES = {
     "mottled": "the marrow is patchy on T1 in several bodies",

@@ -50,15 +50,21 @@ def disc_slices(spine: Spine) -> dict[str, list[DiscSlice]]:
     return {disc: _slices(spine, disc, points_beside) for disc in spine.discs if disc not in spine.blocked}
 
 
+def slices_in_reach(spine: Spine, level: str) -> list[int]:
+    """A level's midline slice and those beside it, from the patient's left."""
+    midline, step = spine.slice_of(level), slice_step(spine.grid)
+    reach = int(SIDE_REACH_MM / float(spine.grid.spacing[0]) / step + 0.01) * step
+    indices = range(max(midline - reach, midline % step), min(midline + reach + 1, spine.grid.shape[0]), step)
+    return [index for index in indices if not (spine.series and index in spine.series.missing_slices)]
+
+
 def _slices(spine: Spine, disc: str, points_beside: Callable[[str, int], Points | None]) -> list[DiscSlice]:
     midline, slice_mm = spine.slice_of(disc), float(spine.grid.spacing[0])
     bodies = anatomy.bodies_beside(disc)
     rim = spine.points(disc_list(disc)) if disc_list(disc) in spine.landmarks else None
     slices = [DiscSlice.measured(midline, 0, spine.points(bodies[0]), spine.points(bodies[1]), rim)]
-    step = slice_step(spine.grid)
-    reach = int(SIDE_REACH_MM / slice_mm / step + 0.01) * step
-    for index in range(max(midline - reach, midline % step), min(midline + reach + 1, spine.grid.shape[0]), step):
-        if index == midline or (spine.series and index in spine.series.missing_slices):
+    for index in slices_in_reach(spine, disc):
+        if index == midline:
             continue
         upper, lower = (points_beside(body, index) for body in bodies)
         if upper is not None and lower is not None:

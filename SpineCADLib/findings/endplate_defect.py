@@ -9,6 +9,7 @@ from typing import Any
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.result import Row, Table
 from SpineCADLib.findings.declaration import (
+    DEGENERATIVE,
     Context,
     Event,
     Finding,
@@ -26,9 +27,9 @@ from SpineCADLib.measure.endplate_picture import endplates
 _SHOWN_MM = (-1, 1)
 _GRADES = {
     "none": Grade("none seen"),
-    "upper": Grade("below the disc", Severity.MINOR),
-    "lower": Grade("above the disc", Severity.MINOR),
-    "both": Grade("above and below", Severity.MINOR),
+    "upper": Grade("below the disc", Severity.MINOR, summed_up_as=DEGENERATIVE),
+    "lower": Grade("above the disc", Severity.MINOR, summed_up_as=DEGENERATIVE),
+    "both": Grade("above and below", Severity.MINOR, summed_up_as=DEGENERATIVE),
 }
 
 

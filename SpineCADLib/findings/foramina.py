@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from SpineCADLib.core.concerns import Concern
-from SpineCADLib.core.result import Table
+from SpineCADLib.core.result import Row, Table
 from SpineCADLib.findings import stenosis_model
 from SpineCADLib.findings.declaration import Context, Event, Finding, Grade, Measure, Observation, Severity, Unit
 
-_GRADES = {"normal": Grade("normal"), "narrowed": Grade("narrowed", Severity.MINOR)}
+_GRADES = {"normal": Grade("normal"), "narrowed": Grade("narrowed", Severity.MINOR, urgency=1)}
 _LEFT_MM = np.array([(-6, 12), (-6, 27), (9, 27), (9, 12)])
 """Where the left foramen lies on an axial slice. It is no outline."""
 
@@ -29,6 +29,11 @@ def _observe(side: str, context: Context, disc: str) -> Observation | None:
     return Observation({column: grade, f"p_{column}": chance}, [marker])
 
 
+def _phrase(side: str, row: Row, _: str) -> str:
+    answers = {row.reader_foramen_left or row.foramen_left, row.reader_foramen_right or row.foramen_right}
+    return "both foramina narrowed" if answers == {"narrowed"} else f"{side} foramen narrowed"
+
+
 def _finding(side: str, when_unassessed: str = "") -> Finding:
     column, title = f"foramen_{side}", f"{side.capitalize()} foramen"
     measures = (
@@ -42,6 +47,7 @@ def _finding(side: str, when_unassessed: str = "") -> Finding:
         measures,
         partial(_observe, side),
         graded_by=column,
+        phrase=partial(_phrase, side),
         when_normal=f"The {side} foramen is not narrowed at {{levels}}.",
         when_unassessed=when_unassessed,
         mark=f"F{side[0].upper()}",

@@ -185,6 +185,7 @@ FINDING = Finding(
     graded_by="vcf_class",
     count=Count("fractures", fracture_words.is_a_fracture, "Abnormal marrow"),
     phrase=fracture_words.phrase,
+    brief=fracture_words.brief,
     signs=fracture_words.signs_of_cause,
     when_normal="No compression fracture seen at {levels}.",
 )

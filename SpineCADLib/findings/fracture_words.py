@@ -53,6 +53,13 @@ def signs_of_cause(row: Row) -> list[Sign]:
     ]
 
 
+def brief(row: Row, answer: str) -> str:
+    if not is_a_fracture(row, answer):
+        return phrase(row, answer)
+    retropulsed = " with retropulsion" * ((row.retropulsion_mm or 0) >= RETROPULSED_MM)
+    return f"{_SEVERITY.get(row.genant, '')}compression fracture{retropulsed}, {_CAUSES[answer]}"
+
+
 def phrase(row: Row, answer: str) -> str:
     if not is_a_fracture(row, answer):
         return "abnormal body, cause unclear" if row.reader_verdict else "abnormal marrow, no fracture"
@@ -64,8 +71,5 @@ def phrase(row: Row, answer: str) -> str:
         parts.append(f"retropulsion of {row.retropulsion_mm:.1f} mm{left}")
     if row.oedema is not True:  # which has a phrase of its own
         parts.append("age not known without STIR" if row.oedema is None else "no oedema on STIR, so probably old")
-    states: dict[str, list[str]] = {"present": [], "absent": [], "not seen": []}
-    for sign in signs_of_cause(row) if answer == row.vcf_class else []:
-        states[sign.state].append(sign.name)
-    signs = "; ".join(f"{state}: {', '.join(names)}" for state, names in states.items() if names)
+    signs = ", ".join(sign.name for sign in signs_of_cause(row) if sign.is_present and answer == row.vcf_class)
     return "; ".join([*parts, _CAUSES[answer] + f" ({signs})" * bool(signs)])

@@ -10,6 +10,7 @@ from SpineCADLib.core.result import Row, Table
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.findings.declaration import (
     BASIS,
+    DEGENERATIVE,
     Context,
     Count,
     Event,
@@ -121,16 +122,24 @@ def _graded(row: Row, grade: Grade) -> Grade:
     if row.finding != "bulge" or row.p_bulge is None:
         return grade
     if row.p_herniation >= POSSIBLE_HERNIATION:
-        return replace(grade, words=f"bulge; a small herniation is possible ({row.p_herniation:.0%})")
+        return replace(grade, words=f"bulge; a small herniation is possible ({row.p_herniation:.0%})", urgency=1)
     is_slight = row.p_bulge < CLEAR_BULGE and (row.displacement_mm or 0) < NORMAL_REACH_MM
-    return replace(grade, words="slight bulge") if is_slight else grade
+    return replace(grade, words="slight bulge", summed_up_as=DEGENERATIVE) if is_slight else grade
+
+
+def _brief(row: Row, grade: str) -> str:
+    if grade == "bulge":
+        is_possible = not row.reader_verdict and _graded(row, _CLASSES[grade]).urgency > 0
+        return "disc bulge" + ", possibly a small herniation" * is_possible
+    name = "disc herniation" if row.reader_verdict else "disc herniation suspected"
+    return ", ".join(filter(None, (name, _SIDES.get(row.side), _EXTRUSIONS.get(row.extrusion))))
 
 
 def _phrase(row: Row, grade: str) -> str:
     if grade == "bulge":
         words = (_CLASSES[grade] if row.reader_verdict else _graded(row, _CLASSES[grade])).words
         return words.replace("bulge", "disc bulge")
-    parts = ["disc herniation suspected", *filter(None, (_SIDES.get(row.side), _EXTRUSIONS.get(row.extrusion)))]
+    parts = [_brief(row, grade)]
     if round(row.displacement_mm or 0):
         parts.append(f"reaching {row.displacement_mm:.0f} mm behind the bodies")
     return ", ".join(parts)
@@ -171,5 +180,6 @@ FINDING = Finding(
     graded_by="finding",
     count=Count("herniations", lambda _, answer: answer == "herniation", "Bulge"),
     phrase=_phrase,
+    brief=_brief,
     when_normal="No herniation seen on the slices examined at {levels}.",
 )

@@ -2,7 +2,7 @@
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.result import Marker, Table
-from SpineCADLib.findings.declaration import Context, Finding, Measure, Observation, Unit
+from SpineCADLib.findings.declaration import Context, Finding, Measure, Observation, Section, Unit
 from SpineCADLib.measure.morphometry import lordosis
 
 
@@ -18,4 +18,6 @@ def _observe(context: Context, _: str) -> Observation | None:
 
 
 _ANGLE = Measure("lordosis_deg", "Lordosis", Unit.DEGREES, colour="#b9a4ff", is_labelled=True)
-FINDING = Finding("lordosis", "Between the upper endplates of L1 and S1", Table.STUDY, (_ANGLE,), _observe)
+FINDING = Finding(
+    "lordosis", "Between the upper endplates of L1 and S1", Table.STUDY, (_ANGLE,), _observe, under=Section.ALIGNMENT
+)

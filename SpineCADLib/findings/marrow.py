@@ -38,7 +38,7 @@ def _refine(row: Row, grade: Grade) -> Grade:
     """A focus or a band is worth a look, though the rest of the marrow is sound."""
     if row.marrow_pattern not in ("focal", "band"):
         return grade
-    return Grade(f"with a {_PATTERNS[row.marrow_pattern].words}", max(grade.severity, Severity.MINOR))
+    return Grade(f"with a {_PATTERNS[row.marrow_pattern].words}", max(grade.severity, Severity.MINOR), urgency=2)
 
 
 def _phrase(row: Row, state: str) -> str:

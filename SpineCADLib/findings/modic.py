@@ -1,7 +1,16 @@
 """Modic change in the marrow beside a disc. Nearly all that it was taught is type 2, so no type is given."""
 
 from SpineCADLib.core.result import Table
-from SpineCADLib.findings.declaration import SEEN_OR_NOT, Context, Event, Finding, Measure, Observation, Unit, hedged
+from SpineCADLib.findings.declaration import (
+    DEGENERATIVE_SIGN,
+    Context,
+    Event,
+    Finding,
+    Measure,
+    Observation,
+    Unit,
+    hedged,
+)
 from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.findings.disc_slices import examined_slices
 from SpineCADLib.measure.endplate_picture import endplates
@@ -27,7 +36,7 @@ FINDING = Finding(
     "Modic change",
     Table.DISCS,
     (
-        Measure("modic", "Modic change", grades=SEEN_OR_NOT, colour="#d4f542"),
+        Measure("modic", "Modic change", grades=DEGENERATIVE_SIGN, colour="#d4f542"),
         Measure("p_modic", "P(Modic change)", Unit.PROBABILITY, chance_of=Event("modic", (True,))),
     ),
     _observe,

@@ -4,7 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from SpineCADLib.core.result import Table
-from SpineCADLib.findings.declaration import SEEN_OR_NOT, Context, Event, Finding, Measure, Observation, Unit, hedged
+from SpineCADLib.findings.declaration import (
+    DEGENERATIVE_SIGN,
+    Context,
+    Event,
+    Finding,
+    Measure,
+    Observation,
+    Unit,
+    hedged,
+)
 from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.findings.disc_slices import examined_slices
 from SpineCADLib.measure.roi import disc_polygon
@@ -32,7 +41,7 @@ FINDING = Finding(
     "Narrowing",
     Table.DISCS,
     (
-        Measure("narrowing", "Narrowing", grades=SEEN_OR_NOT, colour="#7dff8a"),
+        Measure("narrowing", "Narrowing", grades=DEGENERATIVE_SIGN, colour="#7dff8a"),
         Measure("p_narrowing", "P(narrowing)", Unit.PROBABILITY, chance_of=Event("narrowing", (True,))),
         Measure("relative_height", "Of the usual height", Unit.SHARE),
     ),

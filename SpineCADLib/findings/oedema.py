@@ -68,7 +68,7 @@ def _phrase(row: Row, _: bool) -> str:
 
 _GRADES = {
     False: replace(YES_OR_NO[False], words="none seen"),
-    True: replace(YES_OR_NO[True], words="present", severity=Severity.MINOR),
+    True: replace(YES_OR_NO[True], words="present", severity=Severity.MINOR, urgency=2),
 }
 FINDING = Finding(
     "oedema",

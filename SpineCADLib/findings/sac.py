@@ -19,8 +19,8 @@ AGREEMENT_MM = 3.0
 _GRADES = {
     "normal": Grade("normal"),
     "indented": Grade("indented", Severity.MINOR),
-    "compressed": Grade("compressed", Severity.MINOR),
-    "stenotic": Grade("stenotic", Severity.ABNORMAL),
+    "compressed": Grade("compressed", Severity.MINOR, urgency=1),
+    "stenotic": Grade("stenotic", Severity.ABNORMAL, urgency=2),
 }
 _COMPRESSED = ("compressed", "stenotic")
 _CANAL_MM = np.array([(-2, -10), (-2, 10), (16, 10), (16, -10)])
@@ -88,6 +88,7 @@ FINDING = Finding(
     _observe,
     graded_by="sac",
     phrase=_phrase,
+    brief=lambda _, grade: f"thecal sac {grade}",
     when_unassessed="The thecal sac was not graded at {levels}.",
     is_notable=_is_narrow,
     mark="Sac",

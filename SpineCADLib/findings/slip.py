@@ -7,7 +7,17 @@ import numpy as np
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.landmarks import TOP_BACK, TOP_FRONT
 from SpineCADLib.core.result import Row, Table
-from SpineCADLib.findings.declaration import Context, Event, Finding, Grade, Measure, Observation, Severity, Unit
+from SpineCADLib.findings.declaration import (
+    Context,
+    Event,
+    Finding,
+    Grade,
+    Measure,
+    Observation,
+    Section,
+    Severity,
+    Unit,
+)
 from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
 from SpineCADLib.measure.morphometry import slip
 
@@ -63,4 +73,6 @@ FINDING = Finding(
     _observe,
     graded_by="meyerding",
     phrase=_phrase,
+    under=Section.ALIGNMENT,
+    when_normal="No slip at {levels}.",
 )

@@ -11,7 +11,8 @@ from SpineCADLib.core.roles import Weighting
 from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Measure
 from SpineCADLib.report import axial_figures, figures, tables
-from SpineCADLib.report.draft import draft_findings
+from SpineCADLib.report.cautions import details, limits
+from SpineCADLib.report.draft import draft_sections
 from SpineCADLib.report.figures import Figure
 from SpineCADLib.report.pages import write_page
 from SpineCADLib.report.pictures import Picture
@@ -35,8 +36,8 @@ def case_figures(analysis: Analysis) -> tuple[list[Figure], list[CloseUp]]:
         for spine in (spines.primary, *spines.others)
         if spine.weighting is not Weighting.OTHER or spine is spines.primary
     ]
-    overviews = _paired([figures.overview(analysis, picture) for picture in pictures])
-    shown = sorted(filter(_needs_close_up, (*analysis.vertebrae, *analysis.discs)), key=tables.severity, reverse=True)
+    overviews = paired([figures.overview(analysis, picture) for picture in pictures])
+    shown = sorted(filter(_needs_close_up, (*analysis.vertebrae, *analysis.discs)), key=tables.gravity, reverse=True)
     return overviews, [_close_up(analysis, pictures, row) for row in shown]
 
 
@@ -52,7 +53,9 @@ def write_report(analysis: Analysis, path: Path, index: str = "") -> None:
         index=index,
         case_for_css="".join(f"\\{ord(letter):06x}" for letter in analysis.case[:80]),
         aspect=sum(figure.picture.aspect for figure in overviews),
-        draft=draft_findings(analysis),
+        draft=draft_sections(analysis),
+        details=details(analysis),
+        limits=limits(analysis),
         overviews=overviews,
         legend=legend,
         whole_spine=catalogue.findings_of(Table.STUDY),
@@ -82,11 +85,11 @@ def _close_up(analysis: Analysis, pictures: list[Picture], row: Row) -> CloseUp:
         if row.level in (*picture.spine.bodies, *picture.spine.discs)
     ]
     evidence = [each for finding in catalogue.findings_of(Table.of(row.level)) for each in finding.measures]
-    return CloseUp(row, _paired(shown + axial_figures.close_ups(analysis, row)), tables.filled(evidence[1:], [row]))
+    return CloseUp(row, shown + axial_figures.close_ups(analysis, row), tables.filled(evidence[1:], [row]))
 
 
-def _paired(shown: list[Figure]) -> list[Figure]:
+def paired(shown: list[Figure]) -> list[Figure]:
     """A lone image gets a bare copy beside it, since lines hide what they mark."""
     if len(shown) == 1 and shown[0].image:
-        return [*shown, replace(shown[0], shapes=[], labels=[], caption="The same, unmarked")]
+        return [*shown, replace(shown[0], shapes=[], labels=[], before=(), after=(), caption="The same, unmarked")]
     return shown

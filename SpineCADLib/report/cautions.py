@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.concerns import Concern, Effect
@@ -30,6 +31,10 @@ class Caution:
     """Empty for the whole study."""
     reason: str
 
+    @property
+    def is_doubt(self) -> bool:
+        return self.effect is Effect.DOUBT
+
     def __str__(self) -> str:
         return f"{self.title} {named(self.levels)}: {self.reason}" if self.levels else self.reason
 
@@ -42,7 +47,7 @@ def cautions(result: Result) -> list[Caution]:
         reason = f"{concern.sentence.rstrip('.')}." if concern.level else concern.text
         levels[concern.effect, _title(result, concern), reason] += filter(None, [concern.level])
     return [
-        Caution(effect, title, anatomy.head_to_foot(set(names)), reason)
+        Caution(effect, title, sorted(anatomy.head_to_foot(set(names)), key=anatomy.is_disc), reason)
         for (effect, title, reason), names in levels.items()
     ]
 
@@ -57,14 +62,23 @@ def details(result: Result) -> list[str]:
 
 
 def named(levels: Sequence[str]) -> str:
-    """`L1, L2 and L4`, or for a run of bodies or of discs, `L1 to L5`."""
-    first = anatomy.BODIES.index(levels[0].split("-")[0])
-    is_run = tuple(level.split("-")[0] for level in levels) == tuple(anatomy.BODIES[first : first + len(levels)])
-    return f"{levels[0]} to {levels[-1]}" if is_run and len(levels) > 2 else listed(levels)
+    """Levels from head to foot, with each run of three or more by its ends: `T11, L1 to L3 and L5`."""
+    runs: list[list[str]] = []
+    for level in levels:
+        if not (runs and _is_next(runs[-1][-1], level)):
+            runs.append([])
+        runs[-1].append(level)
+    return listed([name for run in runs for name in ([f"{run[0]} to {run[-1]}"] if len(run) > 2 else run)])
 
 
 def listed(items: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def _is_next(upper: str, lower: str) -> bool:
+    if anatomy.is_disc(upper) and anatomy.is_disc(lower):
+        return anatomy.bodies_beside(upper)[1] == anatomy.bodies_beside(lower)[0]
+    return (upper, lower) in pairwise(anatomy.USUAL_BODIES)
 
 
 def _notes(result: Result, *, are_details: bool) -> list[str]:

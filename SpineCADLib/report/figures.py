@@ -1,7 +1,7 @@
 """A picture with what is drawn over it, ready for an SVG whose x and y are columns and rows in mm."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,9 +13,11 @@ from SpineCADLib.core.result import Analysis, Marker, Row, Table
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Measure, Severity
+from SpineCADLib.findings.disc_slices import slices_in_reach
 from SpineCADLib.measure.roi import roi_rectangle
 from SpineCADLib.report import tables
-from SpineCADLib.report.pictures import Picture, centre, jpeg_uri
+from SpineCADLib.report.labels import Label, placed
+from SpineCADLib.report.pictures import Picture, centre, jpeg_uri, view_of
 
 if TYPE_CHECKING:
     from SpineCADLib.report.axial_figures import AxialPicture
@@ -37,15 +39,6 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Label:
-    point: Points
-    text: str
-    colour: str
-    anchor: str
-    style: str
-
-
-@dataclass(frozen=True)
 class Figure:
     picture: "Picture | AxialPicture"
     image: str | None
@@ -55,6 +48,9 @@ class Figure:
     font_mm: float
     bar_mm: int
     """The length of the scale bar; 0 with no pixel size."""
+    before: Sequence["Figure"] = ()
+    after: Sequence["Figure"] = ()
+    """The same view on the slices to the patient's left and right."""
 
 
 def overview(analysis: Analysis, picture: Picture) -> Figure:
@@ -69,19 +65,26 @@ def close_up(analysis: Analysis, whole: Picture, row: Row) -> Figure:
     """One level with its measurements: a disc where it reaches furthest, a body at its midline or its lesion."""
     spine, level, rows = whole.spine, row.level, {row.level: row}
     furthest = getattr(row, "slice", None)
-    markers = [marker for marker in _markers_on(analysis, spine) if marker.level == level]
-    picked = (slice_index(marker.points, spine.grid) for marker in markers if measure_of(marker).picks_slice)
-    picture = whole.close_up(centre(spine, level), next(picked, furthest - 1 if furthest else spine.slice_of(level)))
-    shapes = _outlines(picture, rows)
-    if anatomy.is_disc(level):
-        shapes.append(Shape(path(_grid_lines(roi_rectangle(spine, level))), _ROI_COLOUR, "measure grid", "ROI"))
-    shapes += _markers(picture, markers, rows)
-    labels = [
-        _value_label(spine, marker, row)
-        for marker in markers
-        if measure_of(marker).is_labelled and marker.kind == "line"
-    ]
-    return _figure(picture, CLOSE_UP_PIXELS, shapes, labels, 3.2, 10)
+    markers = {
+        each: slice_index(each.points, spine.grid) for each in _markers_on(analysis, spine) if each.level == level
+    }
+    picked = (index for marker, index in markers.items() if measure_of(marker).picks_slice)
+    key, view = next(picked, furthest - 1 if furthest else spine.slice_of(level)), view_of(spine, level)
+    font = float(np.ptp(view, axis=0).max()) / 25
+
+    def on_slice(index: int) -> Figure:
+        """The key slice has every measurement, and each other slice its own."""
+        picture, shown = whole.close_up(view, index), [each for each, own in markers.items() if index in (own, key)]
+        shapes = _outlines(picture, rows, rows) + _markers(picture, shown, rows)
+        if index == key and _is_by_koh(row):
+            shapes.append(Shape(path(_grid_lines(roi_rectangle(spine, level))), _ROI_COLOUR, "measure grid", "ROI"))
+        # The rest are stored at about the scan's own resolution, which keeps the report small and quick.
+        pixels = CLOSE_UP_PIXELS if index == key else min(picture.rows.stop - picture.rows.start, CLOSE_UP_PIXELS)
+        return _figure(picture, pixels, shapes, _value_labels(picture, shown, row, font), font, 10)
+
+    indices = sorted({*slices_in_reach(spine, level), *markers.values(), key})
+    before, after = ([on_slice(index) for index in indices if side * (index - key) > 0] for side in (-1, 1))
+    return replace(on_slice(key), before=before, after=after)
 
 
 def level_labels(picture: Picture, rows: Mapping[str, Row]) -> list[Label]:
@@ -120,9 +123,9 @@ def _figure(picture: Picture, pixels: int, shapes: list[Shape], labels: list[Lab
     return Figure(picture, image, caption, shapes, labels, font, bar if spine.grid.sized else 0)
 
 
-def _outlines(picture: Picture, rows: Mapping[str, Row]) -> list[Shape]:
+def _outlines(picture: Picture, rows: Mapping[str, Row], only: Collection[str] = ()) -> list[Shape]:
     shapes = []
-    for name, lines in picture.outlines().items():
+    for name, lines in picture.outlines(only).items():
         row = rows.get(name)
         title = f"{name}: {tables.summary(row)}" if row else name
         style = f"outline of-{tables.severity(row)!s}" if row else "outline"
@@ -150,15 +153,20 @@ def _markers(picture: Picture, markers: Iterable[Marker], rows: Mapping[str, Row
     return shapes
 
 
-def _value_label(spine: Spine, marker: Marker, row: Row) -> Label:
-    ends = spine.grid.to_plane(marker.points)
-    if marker.quantity == "canal_ap_mm":
-        point, anchor = ends[ends[:, 1].argmax()] + np.array([0, 1.2]), "start"
-    elif marker.quantity == "displacement_mm":
-        point, anchor = ends[ends[:, 1].argmax()] + np.array([-2.5, 1.5]), "start"
-    else:
-        point, anchor = 0.8 * ends[0] + 0.2 * ends[1], "middle"  # clear of the back wall's bow
-    return Label(point, tables.cell_text(row, marker.quantity), measure_of(marker).colour, anchor, "measure")
+def _value_labels(picture: Picture, markers: Sequence[Marker], row: Row, font: float) -> list[Label]:
+    """One number for each quantity, beside the first of its lines."""
+    first = {marker.quantity: marker for marker in reversed(markers) if not measure_of(marker).grades}
+    wanted = [
+        (picture.spine.grid.to_plane(marker.points), text, measure_of(marker).colour)
+        for marker in markers
+        if marker in first.values() and (text := tables.cell_text(row, marker.quantity))
+    ]
+    return placed(wanted, picture.view, font)
+
+
+def _is_by_koh(row: Row) -> bool:
+    """The network also gives the chance of a bulge, which Koh's classifiers don't."""
+    return anatomy.is_disc(row.level) and row.p_herniation is not None and row.p_bulge is None
 
 
 def _grid_lines(rectangle: Points) -> list[Points]:

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,12 +14,13 @@ from PIL import Image
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.geometry import Points
-from SpineCADLib.core.landmarks import roi_list
+from SpineCADLib.core.landmarks import LOWER_ENDPLATE, UPPER_ENDPLATE, roi_list
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.report.contours import contours
 
 _MARGINS_MM = np.array([(-6.0, -26.0), (16.0, 52.0)])  # above and in front of the bodies; below and behind them
 _CLOSE_UP_MM = 64.0
+_CLOSE_UP_MARGINS_MM = np.array([(-6.0, -10.0), (6.0, 26.0)])  # room for a bulge in front, and the canal behind
 _OUTLINE_STEP_MM = 1.2
 _MARROW_GREY = 0.4
 
@@ -54,9 +56,8 @@ class Picture:
         knots = sorted((centre(spine, level)[0] / spine.grid.spacing[1], spine.slice_of(level)) for level in levels)
         return cls(spine, view, rows, columns, np.interp(np.arange(rows.start, rows.stop), *np.transpose(knots)))
 
-    def close_up(self, middle: Points, slice_index: int) -> "Picture":
-        """A square of one slice, in the same greys."""
-        view = middle + np.array([[-0.5], [0.5]]) * _CLOSE_UP_MM
+    def close_up(self, view: Points, slice_index: int) -> "Picture":
+        """A part of one slice, in the same greys."""
         rows, columns = _pixels_between(self.spine, view)
         depths = np.full(rows.stop - rows.start, float(slice_index))
         return Picture(self.spine, view, rows, columns, depths, self.window)
@@ -107,11 +108,13 @@ class Picture:
         first, last = int(self.depths.min()), int(np.ceil(self.depths.max()))
         return first if first == last else self.spine.slice_of(level)
 
-    def outlines(self) -> dict[str, list[Points]]:
+    def outlines(self, only: Collection[str] = ()) -> dict[str, list[Points]]:
         """The closed lines round each region in view."""
         outlines, found = self.spine.outlines, {}
         located = {*self.spine.bodies, *self.spine.discs}
         for name, (_, *box) in outlines.boxes.items():
+            if only and name not in only:
+                continue
             # A little past the picture, so that the line that closes a cut region stays out of sight.
             rows, columns = (
                 np.arange(max(own.start, shown.start - 2), min(own.stop, shown.stop + 2))
@@ -148,6 +151,17 @@ def jpeg_uri(image: Image.Image) -> str:
 def centre(spine: Spine, level: str) -> Points:
     """The middle of a body, or of a disc's ROI."""
     return spine.points(level if anatomy.is_body(level) else roi_list(level)).mean(axis=0)
+
+
+def view_of(spine: Spine, level: str) -> Points:
+    """A square that holds a whole body, or a disc with both its endplates, and the canal behind."""
+    if anatomy.is_body(level):
+        points = spine.points(level)
+    else:
+        upper, lower = map(spine.points, anatomy.bodies_beside(level))
+        points = np.concatenate([upper[LOWER_ENDPLATE], lower[UPPER_ENDPLATE]])
+    box = np.stack([points.min(axis=0), points.max(axis=0)]) + _CLOSE_UP_MARGINS_MM
+    return box.mean(axis=0) + np.array([[-0.5], [0.5]]) * max(_CLOSE_UP_MM, *np.ptp(box, axis=0))
 
 
 def _pixels_between(spine: Spine, corners: Points) -> tuple[slice, slice]:

@@ -2,7 +2,6 @@
 
 from SpineCADLib.core.result import Result, Table
 from SpineCADLib.findings import catalogue
-from SpineCADLib.findings.declaration import Finding
 from SpineCADLib.report import tables
 
 
@@ -12,7 +11,7 @@ def summary_header() -> list[str]:
 
 
 def summary_row(result: Result) -> list[object]:
-    counts = [_count(result, finding) for finding in catalogue.FINDINGS if finding.count]
+    counts = [tables.count(result, finding) for finding in catalogue.FINDINGS if finding.count]
     study = dict(zip(("case", *vars(result.study)), tables.file_rows(result.case, [result.study])[0], strict=True))
     return [result.case, *counts, *(study[column] for column in _study_columns()), ";".join(concern_codes(result))]
 
@@ -23,11 +22,3 @@ def concern_codes(result: Result) -> list[str]:
 
 def _study_columns() -> list[str]:
     return [measure.column for finding in catalogue.findings_of(Table.STUDY) for measure in finding.measures]
-
-
-def _count(result: Result, finding: Finding) -> int | None:
-    """With the reader's verdicts. None if no level was judged."""
-    assert finding.count is not None
-    answers = [(row, tables.final_answer(row, finding)) for row in result.table(finding.table)]
-    counted = [finding.count.includes(row, answer) for row, answer in answers if answer is not None]
-    return sum(counted) if counted else None

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from SpineCADLib.core.concerns import Effect
@@ -68,10 +69,19 @@ def final_grade(row: Row, finding: Finding) -> Grade:
     return measure(row, column).grade_in(row) or NOT_ASSESSABLE
 
 
-def positive_findings(row: Row) -> list[tuple[Finding, Grade]]:
+@lru_cache(maxsize=64)  # a report asks it of each row many times
+def positive_findings(row: Row) -> Sequence[tuple[Finding, Grade]]:
     """Those that are not normal at this level."""
     grades = [(finding, final_grade(row, finding)) for finding in catalogue.graded(Table.of(row.level))]
     return [(finding, grade) for finding, grade in grades if grade.severity >= Severity.MINOR]
+
+
+def count(result: Result, finding: Finding) -> int | None:
+    """With the reader's verdicts. None if no level was judged."""
+    assert finding.count is not None
+    answers = [(row, final_answer(row, finding)) for row in result.table(finding.table)]
+    counted = [finding.count.includes(row, answer) for row, answer in answers if answer is not None]
+    return sum(counted) if counted else None
 
 
 def severity(row: Row) -> Severity:
@@ -94,6 +104,11 @@ def further_findings(row: Row, *, brief: bool = False) -> str:
     if brief:
         return " ".join(finding.mark or finding.title[0] for finding, _ in further)
     return ", ".join(grade_words(*found) for found in further)
+
+
+def gravity(row: Row) -> tuple[int, int]:
+    """For putting the gravest rows first."""
+    return max((grade.gravity for _, grade in positive_findings(row)), default=(severity(row), 0))
 
 
 def signs(row: Row) -> list[Sign]:

@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from pydicom import Dataset
 
-from SpineCADLib.core.concerns import Effect, Lifetime, joined
+from SpineCADLib.core.concerns import Effect, joined
 from SpineCADLib.core.geometry import Points
 from SpineCADLib.core.result import Analysis
 from SpineCADLib.report import tables
-from SpineCADLib.report.case_page import case_figures
+from SpineCADLib.report.case_page import case_figures, paired
 from SpineCADLib.report.dicom import study
 from SpineCADLib.report.draft import draft_findings
 from SpineCADLib.report.figures import Figure
@@ -23,25 +23,22 @@ _SERIES_NUMBER = 9003
 _OVERVIEW_PIXELS = 800
 _CLOSE_UP_PIXELS = 448
 _FONT_PIXELS = 15
-_ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
+_ANCHORS = {"start": "lm", "middle": "mm", "end": "rm"}
 _HALO: dict[str, Any] = {"stroke_width": 1, "stroke_fill": "black"}
 
 
 def key_pictures(analysis: Analysis, header: Dataset) -> Iterator[hd.sc.SCImage]:
     """The whole spine, and then each level that is not normal, gravest first."""
     overviews, close_ups = case_figures(analysis)
-    limits = [
-        each for each in analysis.concerns_at("") if (each.effect, each.lifetime) == (Effect.NOTE, Lifetime.ANALYSIS)
-    ]
-    pages = [
-        ("Whole spine", _page(overviews, _OVERVIEW_PIXELS, [*map(" ".join, draft_findings(analysis)), joined(limits)]))
-    ]
+    pages = [("Whole spine", _page(overviews, _OVERVIEW_PIXELS, list(map(" ".join, draft_findings(analysis)))))]
     for each in (each for each in close_ups if each.figures):
         level = each.row.level
         warnings = joined(
             one for one in analysis.concerns if one.level in ("", level) and one.effect is not Effect.NOTE
         )
-        pages.append((level, _page(each.figures, _CLOSE_UP_PIXELS, [f"{level}: {tables.summary(each.row)}", warnings])))
+        pages.append(
+            (level, _page(paired(each.figures), _CLOSE_UP_PIXELS, [f"{level}: {tables.summary(each.row)}", warnings]))
+        )
     series = study.new_series(_SERIES_NUMBER, "key pictures")
     for number, (title, page) in enumerate(pages, 1):
         picture = hd.sc.SCImage.from_ref_dataset(
