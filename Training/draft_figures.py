@@ -20,7 +20,7 @@ from Training.axial_cases import SOURCE, axial_cases
 from Training.cards import share, write_table
 from Training.datasets import FOLDS, data_folder, is_held_out, rows
 from Training.disc_figures import judged_discs
-from Training.fitness_figures import CARD
+from Training.fitness_figures import PAGE
 
 _LUMBAR = (*anatomy.LUMBAR_BODIES, *anatomy.LUMBAR_DISCS)
 _FINDINGS = ("Herniation", "Sac", "Foramina", "Fracture")
@@ -43,7 +43,9 @@ def results(source: str) -> dict[str, Result | None]:
 def _wrong_herniations() -> set[str]:
     scans = calibrate_discs.out_of_fold()
     others = [calibrate_discs.calibrate([scan for scan in scans if scan.fold != own]) for own in range(FOLDS)]
-    discs = (each for each in judged_discs(lambda _, own: others[own]) if (each.source, each.sequence) == (SOURCE, "t2"))
+    discs = (
+        each for each in judged_discs(lambda _, own: others[own]) if (each.source, each.sequence) == (SOURCE, "t2")
+    )
     return {disc.case for disc in discs if (disc.cells.get("finding") == "herniation") != disc.herniated}
 
 
@@ -56,7 +58,10 @@ def _wrong_stenoses() -> tuple[set[str], set[str]]:
         seen, calibration = disc.seen, others[disc.case.fold]
         stated[disc.case.name, disc.level] = [
             seen.sac(calibration)[0] in SAC_GRADES[1:],
-            *(seen.axial is not None and seen.foramen(side, calibration)[0] == "narrowed" for side in ("left", "right")),
+            *(
+                seen.axial is not None and seen.foramen(side, calibration)[0] == "narrowed"
+                for side in ("left", "right")
+            ),
         ]
     sac, foramina = set[str](), set[str]()
     for case in axial_cases():
@@ -109,8 +114,8 @@ def _doubts(sources: tuple[str, ...]) -> list[list[object]]:
 
 def write_figures() -> None:
     sources = (SOURCE, "spider")
-    write_table(CARD, "doubtful studies", ("", *(f"`{source}`" for source in sources)), _doubts(sources))
-    write_table(CARD, "drafts", ("The draft agrees on", "Fold 0", "All folds"), _agreement())
+    write_table(PAGE, "doubtful studies", ("", *(f"`{source}`" for source in sources)), _doubts(sources))
+    write_table(PAGE, "drafts", ("The draft agrees on", "Fold 0", "All folds"), _agreement())
 
 
 if __name__ == "__main__":

@@ -11,12 +11,11 @@ from SpineCADLib.core.result import Analysis, Marker, Row
 from SpineCADLib.localize.axial import AxialSlice
 from SpineCADLib.report import figures, tables
 from SpineCADLib.report.figures import Figure, Shape
-from SpineCADLib.report.labels import Label, placed
+from SpineCADLib.report.labels import Label
 from SpineCADLib.report.pictures import jpeg_uri
 
 _HALF_MM = 32.0
 _STEP_MM = 0.5
-_FONT_MM = 2.8
 _GAMMA = 0.75
 
 
@@ -53,12 +52,12 @@ def close_ups(analysis: Analysis, row: Row) -> list[Figure]:
 
 
 def _figure(picture: AxialPicture, markers: list[Marker], row: Row, caption: str) -> Figure:
-    shapes, wanted = [], []
+    shapes = []
     labels = [Label(np.array([-22, at]), side, "#ffffff", "middle", "name") for side, at in (("R", -29), ("L", 29))]
     for marker in markers:
         measure, edge = figures.measure_of(marker), picture.offsets(marker)
         text = tables.cell_text(row, marker.quantity)
         shapes.append(Shape(figures.path([edge], "Z"), measure.colour, "measure region", f"{measure.heading}: {text}"))
-        wanted.append((edge, text, measure.colour))
-    labels += placed(wanted, picture.view, _FONT_MM)
-    return Figure(picture, jpeg_uri(picture.image(figures.CLOSE_UP_PIXELS)), caption, shapes, labels, _FONT_MM, 10)
+        below = np.array([edge[:, 0].max() + 3, edge[:, 1].mean()])
+        labels.append(Label(below, text, measure.colour, "middle", "measure"))
+    return Figure(picture, jpeg_uri(picture.image(figures.CLOSE_UP_PIXELS)), caption, shapes, labels, 3.2, 10)

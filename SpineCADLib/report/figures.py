@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from SpineCADLib.core import anatomy
-from SpineCADLib.core.geometry import Points
+from SpineCADLib.core.geometry import Grid, Points
 from SpineCADLib.core.landmarks import slice_index
 from SpineCADLib.core.result import Analysis, Marker, Row, Table
 from SpineCADLib.core.spine import Spine
@@ -65,9 +66,7 @@ def close_up(analysis: Analysis, whole: Picture, row: Row) -> Figure:
     """One level with its measurements: a disc where it reaches furthest, a body at its midline or its lesion."""
     spine, level, rows = whole.spine, row.level, {row.level: row}
     furthest = getattr(row, "slice", None)
-    markers = {
-        each: slice_index(each.points, spine.grid) for each in _markers_on(analysis, spine) if each.level == level
-    }
+    markers = {each: _slice_of(each, spine.grid) for each in _markers_on(analysis, spine) if each.level == level}
     picked = (index for marker, index in markers.items() if measure_of(marker).picks_slice)
     key, view = next(picked, furthest - 1 if furthest else spine.slice_of(level)), view_of(spine, level)
     font = float(np.ptp(view, axis=0).max()) / 25
@@ -137,6 +136,11 @@ def _markers_on(analysis: Analysis, spine: Spine) -> list[Marker]:
     return [marker for marker in analysis.markers if analysis.spines.series_named(marker.sequence) is spine.series]
 
 
+@lru_cache(maxsize=256)  # the overview and the close-ups draw the same markers
+def _slice_of(marker: Marker, grid: Grid) -> int:
+    return slice_index(marker.points, grid)
+
+
 def _markers(picture: Picture, markers: Iterable[Marker], rows: Mapping[str, Row]) -> list[Shape]:
     grid, shapes = picture.spine.grid, []
     for marker in markers:
@@ -145,7 +149,7 @@ def _markers(picture: Picture, markers: Iterable[Marker], rows: Mapping[str, Row
         if row and (value := tables.cell_text(row, marker.quantity)):
             title += f": {value}"
         if row and grid.shape[0] > 1:
-            own_slice = slice_index(marker.points, grid)
+            own_slice = _slice_of(marker, grid)
             if own_slice != picture.slice_showing(marker.level):
                 style, title = "measure elsewhere", f"{title}, on slice {own_slice + 1}"
         line = path([grid.to_plane(marker.points)], "Z" if marker.kind == "region" else "")

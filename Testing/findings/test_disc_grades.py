@@ -13,7 +13,7 @@ from SpineCADLib.findings.disc_network import shipped_calibration
 from SpineCADLib.findings.herniation import disc_class
 from SpineCADLib.learning.adjustment import best_kappa_cut
 from SpineCADLib.report import tables
-from SpineCADLib.report.draft import draft_findings
+from SpineCADLib.report.draft import draft_sections
 from SpineCADLib.report.result import from_json, to_json
 from Testing.known_spine import edited, judged, known_spine
 from Testing.report.samples import make_result, make_row, phantom_findings
@@ -58,10 +58,10 @@ def test_the_classes_can_be_had_again_from_a_saved_result():
 )
 def test_a_bulge_has_graded_words_unless_it_is_the_readers(p_herniation, p_bulge, words, sentence):
     row = make_row("L4-L5", "ok", "bulge", p_herniation=p_herniation, p_bulge=p_bulge)
-    assert (tables.summary(row), draft_findings(make_result(row))[0][0]) == (words, f"L4-L5: {sentence}.")
+    assert (tables.summary(row), draft_sections(make_result(row))["Discs"]) == (words, [f"L4-L5: {sentence}."])
     confirmed = row.but(reader_verdict="bulge")
     assert tables.cell_text(confirmed, "reader_verdict") == "bulge"
-    assert draft_findings(make_result(confirmed))[0][0] == "L4-L5: disc bulge."
+    assert draft_sections(make_result(confirmed))["Discs"] == ["L4-L5: disc bulge."]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_bulge_has_graded_words_unless_it_is_the_readers(p_herniation, p_bulge
 def test_an_unlikely_first_grade_slip_is_borderline(cells, severity):
     row = make_row("L5-S1", "ok", "normal", slip_mm=-5.5, **cells)
     assert tables.severity(row) is severity
-    assert ("borderline" in draft_findings(make_result(row))[0][0]) == (severity is Severity.MINOR)
+    assert ("borderline" in draft_sections(make_result(row))["Alignment"][0]) == (severity is Severity.MINOR)
 
 
 def test_no_side_is_given_when_only_one_was_examined():

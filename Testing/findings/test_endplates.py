@@ -10,7 +10,7 @@ from SpineCADLib.findings.disc_slices import disc_slices
 from SpineCADLib.findings.endplate_defect import defect_class
 from SpineCADLib.findings.narrowing import is_narrowed
 from SpineCADLib.report import tables
-from SpineCADLib.report.draft import draft_findings
+from SpineCADLib.report.draft import draft_sections
 from Testing.known_spine import DISC_SIGNAL, exam_of, judged, known_spine
 from Testing.report.samples import make_result, make_row, phantom_findings
 
@@ -72,9 +72,9 @@ def test_where_the_defect_is(chances, expected):
 
 def test_the_draft_names_the_body_whose_endplate_it_is():
     row = make_row("L4-L5", "ok", "bulge", narrowing=True, modic=True, endplate_defect="upper")
-    assert draft_findings(make_result(row))[0][0] == (
+    assert draft_sections(make_result(row))["Discs"] == [
         "L4-L5: disc bulge; narrowed disc space; Modic change; defect of the upper endplate of L5."
-    )
-    assert "; possible Modic change;" in draft_findings(make_result(row.but(p_modic=0.55)))[0][0]
+    ]
+    assert "; possible Modic change;" in draft_sections(make_result(row.but(p_modic=0.55)))["Discs"][0]
     overruled = row.but(reader_narrowing=False, reader_modic=False, reader_endplate_defect="lower")
     assert tables.summary(overruled) == "bulge; Endplate defect above the disc"

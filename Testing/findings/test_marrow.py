@@ -8,7 +8,7 @@ import SpineCADLib
 from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.core.roles import Weighting
-from SpineCADLib.report.draft import draft_findings
+from SpineCADLib.report.draft import draft_sections
 from SpineCADLib.report.outputs import write_outputs
 from Testing.known_spine import DISC_SIGNAL, SOUND, codes, judged, known_spine, sagittal_grid
 
@@ -49,7 +49,7 @@ class Stack:
 
 
 def draft(result):
-    return " ".join(" ".join(sentences) for sentences in draft_findings(result))
+    return " ".join(draft_sections(result)["Bodies"])
 
 
 def test_partial_volume_at_the_sides_is_no_lesion():
@@ -157,7 +157,7 @@ def test_oedema_tells_a_recent_fracture_from_an_old_one():
     stack = Stack(L2=WEDGE, L4=WEDGE)
     rows, result = with_stir(stack, stack.layer("L4", 7))
     assert [rows[f"L{n}"].oedema for n in range(2, 6)] == [False, False, True, False]
-    old, recent = (next(s for s in draft_findings(result)[0] if s.startswith(level)) for level in ("L2", "L4"))
+    old, recent = (next(s for s in draft_sections(result)["Bodies"] if s.startswith(level)) for level in ("L2", "L4"))
     assert "probably old" in old
     assert "probably recent" in recent
     rows, result = stack.judged()

@@ -9,10 +9,12 @@ from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.findings.declaration import Severity
+from SpineCADLib.learning.model_file import load_model
 from SpineCADLib.phantom import NOTE
-from SpineCADLib.pipeline import analyze_inputs
+from SpineCADLib.pipeline import analyze_inputs, judge
 from SpineCADLib.report import figures, tables
 from SpineCADLib.report.case_page import write_report
+from SpineCADLib.report.pictures import view_of
 from Testing.report.browser import chromium, evaluate
 from Testing.report.samples import make_row, phantom_findings
 
@@ -53,13 +55,25 @@ def test_close_ups_hold_the_evidence(page):
     findings = phantom_findings(7)
     rows = [row.but(finding="herniation", slice=2) if row.level == "L4-L5" else row for row in findings.rows]
     text = page(replace(findings, rows=tuple(rows)))
-    for words in ("T2, slice 2 of 7", "measure grid", "P(herniation)"):
+    for words in ("T2, slice 2 of 7", "T2, slice 6 of 7", "P(herniation)"):
         assert words in close_up_of("L4-L5", text)
+    assert "measure grid" not in text
+    by_koh = judge("", findings.spines, [load_model("koh")])
+    assert "measure grid" in page(
+        replace(by_koh, rows=(by_koh.row("L4-L5").but(finding="herniation"), *by_koh.vertebrae))
+    )
     fractured = [row.level for row in findings.vertebrae if tables.severity(row) is Severity.ABNORMAL]
     assert fractured
     for body in fractured:
         for words in ("T1, slice", "measure region", "Convex wall", "Marrow / discs", f"{body} Anterior, mm"):
             assert words in close_up_of(body, text)
+
+
+def test_a_close_up_shows_the_whole_level():
+    spine = phantom_findings().spines.primary
+    for level in (*spine.bodies[:-1], *spine.discs):
+        pixels, view = np.argwhere(spine.midline_mask(level)) * spine.grid.spacing[1:], view_of(spine, level)
+        assert ((view[0] < pixels) & (pixels < view[1])).all()
 
 
 def test_outlines_with_no_image(page):
@@ -77,7 +91,7 @@ def test_no_pixel_size_gives_no_length(page):
 
 
 def test_page_in_a_browser(page, tmp_path):
-    findings = phantom_findings()
+    findings = phantom_findings(7)
     name, reason = "<b>=1+1</b><script>", "Cut off & <i>dim</i>."
     rows = (make_row("L1-L2", "not_assessable", note=reason), *findings.discs[-4:], *findings.vertebrae)
     page(replace(findings, case=name, rows=rows, concerns=(block("cut_off", reason, "L1-L2"),)))
@@ -87,10 +101,27 @@ def test_page_in_a_browser(page, tmp_path):
         const one = (selector) => document.querySelector(selector);
         const drawn = () => getComputedStyle(one("path.measure")).display != "none";
         const before = drawn();
+        const apart = (a, b) => a.right <= b.left || b.right <= a.left || a.bottom <= b.top || b.bottom <= a.top;
+        const numbers = [...document.querySelectorAll(".close-up .key-slice")].map((frame) =>
+          [...frame.querySelectorAll("text.measure")].map((text) => text.getBoundingClientRect()));
+        const clashes = numbers.flatMap((boxes) => boxes.filter((a) => boxes.some((b) => a != b && !apart(a, b))));
+        const figure = one(".close-up figure:has(input)"), slider = figure.querySelector("input");
+        const inView = () => figure.querySelector(".frame:not([hidden]) svg");
+        const state = () => [inView().ariaLabel, inView().getBoundingClientRect().height];
+        const states = [state()];
+        inView().dispatchEvent(new MouseEvent("click", { bubbles: true }));
+        slider.stepUp();
+        slider.dispatchEvent(new Event("input", { bubbles: true }));
+        states.push(state());
+        one(".enlarged h3 input").click();
+        const bare = [...inView().querySelectorAll(".outline")].map((each) => getComputedStyle(each).display);
+        dispatchEvent(new KeyboardEvent("keydown", { key: "Escape" }));
+        states.push(state());
         one("#measures").click();
         one("#copy").click();
         return {
           title: one("h1").innerText, unassessed: one("tbody.unassessed").innerText, selected: String(getSelection()),
+          numbers: numbers.flat().length, clashes: clashes.length, states, bare, first: one("h2").innerText,
           toggled: [before, drawn()], picture: one("svg").getBoundingClientRect().height,
           overflow: document.documentElement.scrollWidth > innerWidth,
           rows: ["normal", "abnormal"].map((kind) => getComputedStyle(one("tbody." + kind)).backgroundColor),
@@ -100,10 +131,15 @@ def test_page_in_a_browser(page, tmp_path):
     assert seen["title"].endswith(name)
     assert "not assessable" in seen["unassessed"]
     assert reason in seen["unassessed"]
-    assert "Not assessed: L1-L2." in seen["selected"]
+    assert f"Not assessed at L1-L2: {reason}" in seen["selected"]
+    assert seen["first"] == "Impression"
+    assert (seen["numbers"] > 8, seen["clashes"], seen["bare"]) == (True, 0, ["none"])
+    (key, small), (stepped, large), (_, restored) = seen["states"]
+    assert key != stepped
+    assert large > 1.5 * small == 1.5 * restored
     assert seen["toggled"] == [True, False]
     assert seen["picture"] > 400
     assert not seen["overflow"]
     assert len(set(seen["rows"])) == 2
     chromium(tmp_path / "report.html", f"--print-to-pdf={tmp_path / 'report.pdf'}")
-    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 5
+    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 6

@@ -8,7 +8,7 @@ from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.core.spine import Spine
-from SpineCADLib.report.pictures import Picture, centre
+from SpineCADLib.report.pictures import Picture, centre, view_of
 
 GRID = Grid((5, 200, 300), np.array([[-4.0, 0, 0, 9], [0, 0, 0.5, -20], [0, -1, 0, 70], [0, 0, 0, 1]]))
 BODIES = {"L3": (0, 40), "L4": (2, 90), "L5": (4, 140)}
@@ -36,7 +36,7 @@ def test_midline_passes_through_each_levels_own_slice(spine):
 
 
 def test_image_lies_under_its_outline(spine):
-    picture = Picture.midline(spine).close_up(centre(spine, "L4") + 5, 2)
+    picture = Picture.midline(spine).close_up(view_of(spine, "L4") + 5, 2)
     image = np.asarray(picture.image(256))
     middle = picture.corner + (np.array(ndimage.center_of_mass(image)) + 0.5) / image.shape * picture.size
     assert middle == pytest.approx(centre(spine, "L4"), abs=0.05)
@@ -47,4 +47,4 @@ def test_blank_scan_with_no_level_and_a_close_up_past_the_edge(spine):
     blank = replace(spine, series=Series(np.zeros(GRID.shape), GRID, GRID), landmarks={})
     whole = Picture.midline(blank)
     assert whole.size.tolist() == [200, 150]
-    assert whole.close_up(np.array([900.0, -900]), 0).image(50).getextrema() == (0, 0)
+    assert whole.close_up(np.array([(900.0, -900), (960, -840)]), 0).image(50).getextrema() == (0, 0)
