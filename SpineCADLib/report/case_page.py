@@ -27,6 +27,11 @@ class CloseUp:
     evidence: list[Measure]
     """Those that have a value."""
 
+    @property
+    def is_slight(self) -> bool:
+        """With only changes that the impression sums up, it is left out of the print."""
+        return all(grade.summed_up_as for _, grade in tables.positive_findings(self.row))
+
 
 def case_figures(analysis: Analysis) -> tuple[list[Figure], list[CloseUp]]:
     """The whole spine on each sequence, and each level that is not normal, gravest first."""

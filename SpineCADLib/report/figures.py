@@ -133,12 +133,19 @@ def _outlines(picture: Picture, rows: Mapping[str, Row], only: Collection[str] =
 
 
 def _markers_on(analysis: Analysis, spine: Spine) -> list[Marker]:
-    return [marker for marker in analysis.markers if analysis.spines.series_named(marker.sequence) is spine.series]
+    sequences = {marker.sequence for marker in analysis.markers}
+    own = {sequence for sequence in sequences if analysis.spines.series_named(sequence) is spine.series}
+    return [marker for marker in analysis.markers if marker.sequence in own]
 
 
 @lru_cache(maxsize=256)  # the overview and the close-ups draw the same markers
 def _slice_of(marker: Marker, grid: Grid) -> int:
     return slice_index(marker.points, grid)
+
+
+@lru_cache(maxsize=256)
+def _in_plane(marker: Marker, grid: Grid) -> Points:
+    return grid.to_plane(marker.points)
 
 
 def _markers(picture: Picture, markers: Iterable[Marker], rows: Mapping[str, Row]) -> list[Shape]:
@@ -152,19 +159,19 @@ def _markers(picture: Picture, markers: Iterable[Marker], rows: Mapping[str, Row
             own_slice = _slice_of(marker, grid)
             if own_slice != picture.slice_showing(marker.level):
                 style, title = "measure elsewhere", f"{title}, on slice {own_slice + 1}"
-        line = path([grid.to_plane(marker.points)], "Z" if marker.kind == "region" else "")
+        line = path([_in_plane(marker, grid)], "Z" if marker.kind == "region" else "")
         shapes.append(Shape(line, measure_of(marker).colour, f"{style} {marker.kind}", title))
     return shapes
 
 
 def _value_labels(picture: Picture, markers: Sequence[Marker], row: Row, font: float) -> list[Label]:
-    """One number for each quantity, beside the first of its lines."""
-    first = {marker.quantity: marker for marker in reversed(markers) if not measure_of(marker).grades}
-    wanted = [
-        (picture.spine.grid.to_plane(marker.points), text, measure_of(marker).colour)
-        for marker in markers
-        if marker in first.values() and (text := tables.cell_text(row, marker.quantity))
-    ]
+    """One number for each quantity: beside the middle one of its lines, or the first of its regions."""
+    wanted = []
+    for quantity in dict.fromkeys(marker.quantity for marker in markers):
+        own = [marker for marker in markers if marker.quantity == quantity]
+        marker = own[len(own) // 2 if own[0].kind == "line" else 0]
+        if not measure_of(marker).grades and (text := tables.cell_text(row, quantity)):
+            wanted.append((_in_plane(marker, picture.spine.grid), text, measure_of(marker).colour))
     return placed(wanted, picture.view, font)
 
 

@@ -10,6 +10,8 @@ from SpineCADLib.core.geometry import Points
 _LETTER_WIDTH = 0.6
 """Of the font's size: a little more than a bold digit's."""
 _AROUND = np.array([(0, 1), (0, -1), (-1, 0), (1, 0), (-1, 1), (1, 1), (-1, -1), (1, -1)])
+_RINGS = np.array([0, 1.2])[:, None, None]
+"""Beside the line, or a line of text further out."""
 _GAP_MM = 0.5
 _COVERING_COST, _CLASH_COST = 1.0, 1000.0
 """In mm of distance: for hiding a point of a line, and for touching another label or the edge."""
@@ -27,13 +29,13 @@ class Label:
 def placed(wanted: Sequence[tuple[Points, str, str]], view: Points, font: float) -> list[Label]:
     """For each line's points, text and colour, in turn, the best of the places round the line."""
     lines = [np.linspace(*points, 9) if len(points) == 2 else points for points, _, _ in wanted]
+    others = np.concatenate([np.empty((0, 2)), *lines])
     middles, halves, labels = np.empty((0, 2)), np.empty((0, 2)), []
     for line, (_, text, colour) in zip(lines, wanted, strict=True):
         half = font / 2 * np.array([1.1, _LETTER_WIDTH * len(text)])
-        others = np.concatenate(lines)
         anchors = line[:: max(len(line) // 5, 1)]
-        offsets = np.concatenate([_AROUND * (half + _GAP_MM + rings * font) for rings in range(3)])
-        places = (anchors[:, None] + offsets).reshape(-1, 2)
+        offsets = _AROUND * (half + _GAP_MM + _RINGS * font)
+        places = (anchors[:, None, None] + offsets).reshape(-1, 2)
         clashes = (abs(places[:, None] - middles) < half + halves + _GAP_MM).all(axis=2).sum(axis=1)
         clashes += ((places - half < view[0]) | (places + half > view[1])).any(axis=1)
         covered = (abs(places[:, None] - others) < half).all(axis=2).sum(axis=1)

@@ -38,11 +38,11 @@ def heading(column: Measure) -> str:
 
 def cell_text(row: Row, column: str, *, with_unit: bool = False) -> str:
     """One cell, for people. A value that couldn't be had is empty, but the headline's answer never is."""
-    grade = measure(row, column).grade_in(row)
-    text = grade.words if grade else measure(row, column).text(getattr(row, column))
+    own = measure(row, column)
+    text = grade.words if (grade := own.grade_in(row)) else own.text(getattr(row, column))
     if not text and column == catalogue.headline(Table.of(row.level)).graded_by:
         return NOT_ASSESSABLE.words
-    return f"{text} mm" if text and with_unit and measure(row, column).unit is Unit.MM else text
+    return f"{text} mm" if text and with_unit and own.unit is Unit.MM else text
 
 
 def filled(candidates: Iterable[Measure], rows: Sequence[Row]) -> list[Measure]:
@@ -84,6 +84,7 @@ def count(result: Result, finding: Finding) -> int | None:
     return sum(counted) if counted else None
 
 
+@lru_cache(maxsize=64)
 def severity(row: Row) -> Severity:
     """How strongly a row should stand out: as its gravest finding does."""
     headline = final_grade(row, catalogue.headline(Table.of(row.level)))

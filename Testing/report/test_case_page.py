@@ -29,7 +29,7 @@ def page(tmp_path):
 
 
 def close_up_of(level, text):
-    return re.search(rf'<section class="close-up">\s*<h3[^>]*>{level}: .*?</section>', text, re.DOTALL)[0]
+    return re.search(rf'<section class="close-up"[^>]*>\s*<h3[^>]*>{level}: .*?</section>', text, re.DOTALL)[0]
 
 
 def test_page_stands_alone_and_states_its_limits(page):
@@ -142,4 +142,4 @@ def test_page_in_a_browser(page, tmp_path):
     assert not seen["overflow"]
     assert len(set(seen["rows"])) == 2
     chromium(tmp_path / "report.html", f"--print-to-pdf={tmp_path / 'report.pdf'}")
-    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 6
+    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 5
