@@ -28,7 +28,7 @@ class Label:
 
 def placed(wanted: Sequence[tuple[Points, str, str]], view: Points, font: float) -> list[Label]:
     """For each line's points, text and colour, in turn, the best of the places round the line."""
-    lines = [np.linspace(*points, 9) if len(points) == 2 else points for points, _, _ in wanted]
+    lines = [np.linspace(points[0], points[1], 9) if len(points) == 2 else points for points, _, _ in wanted]
     others = np.concatenate([np.empty((0, 2)), *lines])
     middles, halves, labels = np.empty((0, 2)), np.empty((0, 2)), []
     for line, (_, text, colour) in zip(lines, wanted, strict=True):

@@ -97,7 +97,9 @@ def run_evaluation(target: str, cases: Sequence[Case], labels_file: Path, out: P
     extraction, labelled, notes = _labelled_cohort(target, cases, labels_file, options)
     tasks, task_notes = usable_tasks(labelled, wanted, pooled=options.pool_levels)
     results = evaluate(tasks, methods, options.protocol)
-    facts = _cohort_facts(options.cohort, labels_file) | _facts(extraction, labelled.table.recipe, options)
+    # Its own name alone, since the folders above it may name a patient.
+    facts = {"Cohort": options.cohort.resolve().name} if options.cohort else {}
+    facts |= _facts(extraction, labelled.table.recipe, options)
     with replacing(out) as staging:
         write_study(staging, results, facts, notes + task_notes, extraction.failures)
     lines = [*_fact_lines(facts), *_figure_lines(results), *map(conclusion, results)]
@@ -185,13 +187,6 @@ def _describe_extraction(extraction: Extraction) -> str:
     failed = len(extraction.failures)
     measured = len(extraction.cases) - extraction.reused - failed
     return f"{measured} measured, {extraction.reused} reused from an earlier run, {failed} failed"
-
-
-def _cohort_facts(cohort: Path | None, labels_file: Path) -> dict[str, str]:
-    """A table is named with its folder, since most are called `cases.csv`."""
-    if cohort is None:
-        return {}
-    return {"Cohort": "/".join(cohort.resolve().parts[-1 - cohort.is_file() :]), "Labels": labels_file.name}
 
 
 def _facts(extraction: Extraction, recipe: Recipe, options: Options) -> dict[str, str]:

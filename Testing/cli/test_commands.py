@@ -54,6 +54,7 @@ def test_analyze_writes_and_prints_the_findings(spinecad):
     code, printed, errors = spinecad(f"{ANALYZE} --case =1+1 --lowest-level L5")
     assert (code, errors) == (0, "")
     assert printed.endswith(f"Report: {Path('out/report.html')}\n")
+    assert "fracture" in printed.split("Impression:\n")[1].splitlines()[0]
     assert set(snapshot("out")) == {*NAMES, LEDGER}
     result, discs = read_result(Path("out/result.json")), read_rows("out/discs.csv")
     assert (result.provenance.inputs, result.provenance.settings["lowest_level"]) == (("t2", "t1"), "L5")

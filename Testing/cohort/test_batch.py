@@ -1,5 +1,6 @@
 import csv
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -59,6 +60,10 @@ def test_odd_names_and_bad_cases(batch, tmp_path):
         assert row["status"] == "failed"
         assert row["message"].startswith(f"[the t2 column's file] {cause}")
     assert {(tmp_path / "out" / row["folder"]).resolve() for row in good} == set((tmp_path / "out/cases").iterdir())
+    report = Path("out", good[0]["folder"], "report.html")
+    assert (report.parent / re.search('href="([^"]*)">All cases', report.read_text("utf-8"))[1]).samefile(
+        "out/index.html"
+    )
     for table in ("discs.csv", "vertebrae.csv"):
         assert read_rows(f"out/{table}") == [row for case in good for row in read_rows(f"out/{case['folder']}/{table}")]
 

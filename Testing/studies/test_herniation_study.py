@@ -35,7 +35,7 @@ def test_kohs_study_gives_figures_per_level_and_skips_a_level_with_too_few(discs
     best = max(float(row["auroc"]) for (_, level), row in rows.items() if level == "all")
     for words in (
         "Detection rate per level",
-        f"{discs[0].parent.name}/{discs[0].name}",
+        f"<dd>{discs[0].name}</dd>",
         f"with an AUROC of {best:.2f}",
         f"It beats the commonest class: the difference is {best - 0.5:+.2f}",
         "not herniated",
