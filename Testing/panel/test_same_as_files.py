@@ -21,7 +21,15 @@ from SpineCADLib.scene.given import inputs_of
 from Testing.host.user import load_markups, load_picture, load_segmentation, load_volume
 from Testing.io.dicom_files import T1, T2, decoys, export, series
 from Testing.io.image_files import turned
-from Testing.panel.helpers import add_transform, assert_same_findings, move_point, position, reopen_scene, row
+from Testing.panel.helpers import (
+    add_transform,
+    assert_same_findings,
+    erase_top,
+    move_point,
+    position,
+    reopen_scene,
+    row,
+)
 
 TOTALSPINESEG = {"L1": 41, "L2": 42, "L3": 43, "L4": 44, "L5": 45, "S1": 50, "canal": 2}
 TOTALSPINESEG |= {"L1-L2": 92, "L2-L3": 93, "L3-L4": 94, "L4-L5": 95, "L5-S1": 100}
@@ -279,7 +287,7 @@ def test_spineps_pair_of_real_files(user, data):
 
 
 @pytest.mark.parametrize("reopened", [False, True])
-def test_a_body_cut_off_by_the_masks_edge_stays_unjudged_until_it_is_edited(user, images, study, tmp_path, reopened):
+def test_a_body_cut_off_by_the_masks_edge_stays_unjudged_until_it_is_redrawn(user, images, study, tmp_path, reopened):
     label_map(study, TOTALSPINESEG, tmp_path / "map.nrrd")
     whole = sitk.ReadImage(tmp_path / "map.nrrd")
     rows = np.nonzero(sitk.GetArrayViewFromImage(whole) == TOTALSPINESEG["L5"])[1]
@@ -292,7 +300,10 @@ def test_a_body_cut_off_by_the_masks_edge_stays_unjudged_until_it_is_edited(user
     user.settle()
     assert row(reading.result, "L5").status == "not_assessable"
     reading.shift_levels(1)
-    assert "L4 is cut off by the edge of the segmentation" in row(reading.result, "L4").note
+    assert "cut off by the edge of the segmentation" in row(reading.result, "L4").note
     move_point(reading.record.points, "L4 #4", down=1)
     user.settle()
-    assert row(reading.result, "L4").status == "ok"
+    assert row(reading.result, "L4").status == "not_assessable"  # one point doesn't make the outline whole
+    erase_top(reading, "L4", 0.1)
+    user.settle()
+    assert "cut off" not in (row(reading.result, "L4").note or "")
