@@ -12,6 +12,7 @@ from SpineCADLib.io.names import SEQUENCE
 
 _IMAGE_FOLDER = re.compile(r"images(tr|ts|va)?", re.I)
 _MASK_FOLDERS = ("masks", "labels", "segmentations")
+_BESIDE_SUBJECTS = ("code", "derivatives", "phenotype", "sourcedata", "stimuli")
 _CHANNEL = re.compile(r"_(000\d)$")
 _THREE_D = re.compile(r"[_-]space$", re.I)
 """SPIDER's word for the 3-D T2 that some patients have beside the routine one."""
@@ -22,7 +23,13 @@ def bids_cases(root: Path) -> list[Case]:
     root = root / "rawdata" if (root / "rawdata").is_dir() else root
     subjects = _folders(root, "sub-*")
     visits = [(subject, visit) for subject in subjects for visit in _folders(subject, "ses-*") or [subject]]
-    if not ((root / "dataset_description.json").is_file() or any((visit / "anat").is_dir() for _, visit in visits)):
+    # Without its description, a folder that also holds other studies is a plain cohort, or those would be lost.
+    others = [entry for entry in _entries(root) if entry not in subjects and entry.name not in _BESIDE_SUBJECTS]
+    others = [
+        entry for entry in others if not (entry / files.LEDGER).exists() and not (entry / "cases").is_dir()
+    ]  # results
+    looks_like_bids = not others and any((visit / "anat").is_dir() for _, visit in visits)
+    if not ((root / "dataset_description.json").is_file() or looks_like_bids):
         return []
     return [
         Case("_".join(visit.relative_to(root).parts), subject.name, next(iter(_folders(visit, "anat")), visit))

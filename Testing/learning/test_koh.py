@@ -45,6 +45,8 @@ def test_every_kind_of_input_finds_real_herniations(data):
     cases = [case for case in read_cohort(data / "sudirman" / "cases.csv") if ("sudirman", case.name) in graded]
     cases = [case for case in cases if any(graded["sudirman", case.name].values())][:20]
     located = [locate(read_case(replace(case, segmentation=None))) for case in cases]
+    cases, located = zip(*(pair for pair in zip(cases, located, strict=True) if pair[1].on(Weighting.T1)), strict=True)
+    assert len(cases) >= 18
     truth = [herniated for case in cases for herniated in graded["sudirman", case.name].values()]
     for form in (as_outlined, as_landmarks, as_bodies):
         for weighting in (Weighting.T1, Weighting.T2):

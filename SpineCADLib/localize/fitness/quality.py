@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from statistics import median
 
 import numpy as np
+from scipy import ndimage
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.concerns import Concern, block, doubt
 from SpineCADLib.core.geometry import Points, unit
-from SpineCADLib.core.landmarks import LOWER_ENDPLATE, UPPER_ENDPLATE
+from SpineCADLib.core.landmarks import BACK_WALL, LOWER_ENDPLATE, UPPER_ENDPLATE
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.localize.fitness import artefacts
 from SpineCADLib.localize.fitness.frames import frame_of_level
@@ -32,6 +33,8 @@ _SMALLEST_VIEW_MM = 90
 _SHORT = 0.78
 """A whole top body is often 0.85 of those below it. A cut that could pass for a fracture leaves less than this."""
 _FADED = 0.33
+_FEATURELESS = 0.05
+"""Of the marrow's signal. Fat, vessels and bowel in front of a spine differ by far more."""
 
 
 def quality_concerns(spine: Spine) -> Iterator[Concern]:
@@ -116,5 +119,24 @@ def _faded_ends(spine: Spine) -> Iterator[Concern]:
         is_short = (own < _SHORT * np.median(others, axis=0)).any()
         outward = unit(points[side].mean(axis=0) - points.mean(axis=0))
         image, spacing = spine.midline_image(body), spine.grid.spacing[1:]
-        if is_short and artefacts.contrast_beyond(image, spacing, points[side], outward) < _FADED:
+        if (
+            is_short
+            and artefacts.contrast_beyond(image, spacing, points[side], outward) < _FADED
+            and not _is_masked(spine)
+        ):
             yield block("faded_edge", f"{body} is cut off where the image fades", body)
+
+
+def _is_masked(spine: Spine) -> bool:
+    """A masked or drawn image is blank all round the spine, so a blank beyond its end tells of no cut."""
+    in_front: list[float] = []
+    marrow: list[float] = []
+    for body in spine.bodies:
+        points = spine.points(body)
+        front = points[TOP_FRONT : BOTTOM_FRONT + 1]
+        places = front + np.linspace(0.2, 0.5, 6)[:, None, None] * (front - points[BACK_WALL])
+        for values, where in ((in_front, places.reshape(-1, 2)), (marrow, points.mean(axis=0, keepdims=True))):
+            values += ndimage.map_coordinates(
+                spine.midline_image(body), (where / spine.grid.spacing[1:]).T, order=0, mode="nearest"
+            ).tolist()
+    return bool(np.ptp(np.percentile(in_front, (10, 90))) < _FEATURELESS * median(marrow))
