@@ -73,7 +73,12 @@ def _observe(context: Context, body: str) -> Observation:
         if other in signs and signs[other].marrow == "replaced" and other not in context.spine.blocked
     ]
     if replaced and found.values["vcf_class"] == "benign":
-        found.concerns.append(doubt("replaced_marrow", f"But the marrow of {', '.join(replaced)} is replaced."))
+        found.concerns.append(
+            doubt(
+                "replaced_marrow",
+                f"A benign cause is less sure, since the marrow of {', '.join(replaced)} is replaced.",
+            )
+        )
     return found
 
 

@@ -9,7 +9,7 @@ from scipy import ndimage
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.concerns import Concern, block, doubt
 from SpineCADLib.core.geometry import Points, unit
-from SpineCADLib.core.landmarks import BACK_WALL, LOWER_ENDPLATE, UPPER_ENDPLATE
+from SpineCADLib.core.landmarks import BACK_WALL, BOTTOM_FRONT, LOWER_ENDPLATE, TOP_FRONT, UPPER_ENDPLATE
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.localize.fitness import artefacts
 from SpineCADLib.localize.fitness.frames import frame_of_level
