@@ -6,7 +6,7 @@ import os
 # onnxruntime starts its telemetry as it is imported, unless this is set by then. Child processes inherit it.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "__version__", "analyze"]
 
 _HOMES = {"analyze": "api", "InputError": "core.errors"}
