@@ -47,6 +47,14 @@ def test_damaged_or_missing_model_is_named(name, content):
     assert_both_say(f"{name} is missing or damaged")
 
 
+def test_a_changed_weight_is_refused_though_the_network_would_load():
+    path = Path("SpineCADLib/models/discs.onnx")
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    assert_both_say("discs.onnx is missing or damaged")
+
+
 def test_own_outlines_are_measured_when_onnxruntime_does_not_load():
     assert spinecad(ANALYZE)[0] == 0
     Path("onnxruntime.py").write_text("raise ImportError('DLL load failed')")

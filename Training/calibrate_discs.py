@@ -29,11 +29,11 @@ from SpineCADLib.findings.disc_network import (
     predictors,
 )
 from SpineCADLib.findings.disc_slices import disc_slices
-from SpineCADLib.inference.runtime import MODELS
 from SpineCADLib.learning.adjustment import best_kappa_cut
 from SpineCADLib.localize.spines import locate
 from Training.datasets import disc_labels, fold
 from Training.disc_truth import LABELS, is_labelled, truth
+from Training.shipping import ship
 from Training.spines import outlined_spines
 
 MIDDLE_SLICES = "middle slice of spider-slabs"
@@ -164,4 +164,4 @@ def calibrate(scored: list[Scored]) -> Calibration:
 
 if __name__ == "__main__":
     text = json.dumps(asdict(calibrate(out_of_fold())), indent=1)
-    (MODELS / f"{disc_network.NAME}.json").write_text(text + "\n", encoding="utf-8")
+    ship(f"{disc_network.NAME}.json", text + "\n")

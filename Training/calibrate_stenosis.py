@@ -11,13 +11,13 @@ from SpineCADLib.findings import disc_network, stenosis_model
 from SpineCADLib.findings.disc_network import Scores, level_index
 from SpineCADLib.findings.disc_slices import disc_slices
 from SpineCADLib.findings.stenosis_model import LEARNT_DISCS, NAME, SAC_GRADES, Calibration, Evidence
-from SpineCADLib.inference.runtime import MODELS
 from SpineCADLib.localize.axial import AxialSlice, axial_slices
 from Training.axial_cases import SOURCE, AxialCase, axial_cases
 from Training.calibrate_discs import best_kappa_cut, logistic_weights
 from Training.cards import share, with_interval, write_table
 from Training.datasets import FOLDS, fold
 from Training.disc_figures import auroc, kappa, level_auroc
+from Training.shipping import ship
 
 CARD = f"{NAME}.md"
 _SIDES = {"left": 1, "right": 2}
@@ -123,5 +123,5 @@ def write_figures(discs: list[Disc]) -> None:
 
 if __name__ == "__main__":
     everything = [disc for case in axial_cases() for disc in out_of_fold(case)]
-    (MODELS / f"{NAME}.json").write_text(json.dumps(asdict(calibrate(everything)), indent=1) + "\n")
+    ship(f"{NAME}.json", json.dumps(asdict(calibrate(everything)), indent=1) + "\n")
     write_figures(everything)

@@ -3,10 +3,9 @@
 import io
 import warnings
 
-import onnx
 import torch
 
-from SpineCADLib.inference import runtime
+from Training.shipping import ship
 
 
 def export(network: torch.nn.Module, name: str, example: torch.Tensor, free_axes: dict[int, str]) -> None:
@@ -22,4 +21,4 @@ def export(network: torch.nn.Module, name: str, example: torch.Tensor, free_axes
             input_names=["image"],
             dynamic_axes={"image": free_axes},
         )
-    onnx.save(onnx.load_from_string(buffer.getvalue()), runtime.MODELS / f"{name}.onnx")
+    ship(f"{name}.onnx", buffer.getvalue())

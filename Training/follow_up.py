@@ -19,7 +19,6 @@ from SpineCADLib.core.roles import Weighting
 from SpineCADLib.core.spine import Spine, Spines
 from SpineCADLib.findings import catalogue
 from SpineCADLib.findings.declaration import Unit
-from SpineCADLib.inference.runtime import MODELS
 from SpineCADLib.localize.signature import signature_of
 from SpineCADLib.localize.spines import locate
 from SpineCADLib.pipeline import judge
@@ -28,6 +27,7 @@ from SpineCADLib.studies.comparison import REPEATABILITY, Comparison, difference
 from Training.cards import share, write_table
 from Training.datasets import fold
 from Training.deformation import COLLAPSE_SHAPES, BodyBox, collapse
+from Training.shipping import ship
 from Training.spines import outlined_spines
 
 PAGE = "../../docs/your-site.md"
@@ -174,5 +174,5 @@ def _names_body(patient: Patient, pair: Comparison | None, body: str, reported: 
 
 if __name__ == "__main__":
     measured = measured_limits()
-    (MODELS / REPEATABILITY).write_text(json.dumps(measured, indent=1) + "\n", encoding="utf-8")
+    ship(REPEATABILITY, json.dumps(measured, indent=1) + "\n")
     write_figures(measured)

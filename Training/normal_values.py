@@ -6,10 +6,10 @@ from collections import defaultdict
 import numpy as np
 
 from SpineCADLib.findings.normals import FILE_NAME
-from SpineCADLib.inference.runtime import MODELS
 from SpineCADLib.localize.lasting import doubts_of_names
 from SpineCADLib.measure.morphometry import body_depth, body_heights, wall_convexity
 from Training.datasets import is_held_out
+from Training.shipping import ship
 from Training.spines import outlined_spines
 
 LEVELS = ("T10", "T11", "T12", "L1", "L2", "L3", "L4", "L5")
@@ -33,7 +33,7 @@ def build() -> None:
         groups = [values for (level, _), values in measured.items() if level == body and len(values) >= 10]
         *usual, depth, convexity = np.mean([np.median(values, axis=0) for values in groups], axis=0).round(2).tolist()
         levels[body] = {"heights_mm": usual, "depth_mm": depth, "convexity_mm": convexity, "n": sum(map(len, groups))}
-    (MODELS / FILE_NAME).write_text(json.dumps({"levels": levels}, indent=1) + "\n", encoding="utf-8")
+    ship(FILE_NAME, json.dumps({"levels": levels}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ from SpineCADLib.core.spine import Spines
 from SpineCADLib.findings.declaration import Context
 from SpineCADLib.findings.deformity import GENANT_LOSSES, deformities
 from SpineCADLib.findings.fracture_model import FILE_NAME, features
-from SpineCADLib.inference.runtime import MODELS
 from Training.datasets import is_held_out
 from Training.fracture_samples import real_spines, training_changes
+from Training.shipping import ship
 
 IMAGES_OF_A_PATIENT = 2
 Sample = tuple[dict[str, float], bool]
@@ -51,7 +51,7 @@ def train() -> None:
     fitted = LogisticRegression(max_iter=500).fit(table / spread, labels)
     weights = dict(zip(samples[0][0], (fitted.coef_[0] / spread).round(3).tolist(), strict=True))
     model = {"intercept": round(fitted.intercept_[0], 3), "weights": weights, "samples": len(labels)}
-    (MODELS / FILE_NAME).write_text(json.dumps(model | {"fractures": sum(labels)}, indent=1) + "\n", encoding="utf-8")
+    ship(FILE_NAME, json.dumps(model | {"fractures": sum(labels)}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ from SpineCADLib.core.errors import InputError, MissingPackageError
 from SpineCADLib.core.memory import remembered
 
 MODELS = Path(__file__).parents[1] / "models"
+CHECKSUMS = "checksums.json"
+"""The SHA-256 of each file that is read here. A changed weight would still load, and give wrong findings."""
 
 Content = TypeVar("Content")
 
@@ -66,7 +68,10 @@ def describe(file_name: str) -> str:
 def _shipped(file: Path) -> Iterator[bytes]:
     """A shipped file's content, for a block that parses it."""
     try:
-        yield file.read_bytes()
+        content = file.read_bytes()
+        if hashlib.sha256(content).hexdigest() != json.loads(file.with_name(CHECKSUMS).read_bytes())[file.name]:
+            raise ValueError("its checksum differs")
+        yield content
     except MemoryError:
         raise
     except Exception as error:  # onnxruntime's errors share no narrower class
