@@ -1,6 +1,6 @@
 """The default disc model: networks that score the pictures of each disc and its endplates, and their calibration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -190,11 +190,19 @@ def grade(seen: dict[str, DiscScores], calibration: Calibration) -> dict[str, Di
     return grades
 
 
+def plain_spine(context: Context) -> Spine | None:
+    """The networks were taught on plain T2 and T1 only."""
+    return context.spines.on(Weighting.T2) or context.spines.on(Weighting.T1)
+
+
 def graded_discs(context: Context) -> dict[str, DiscGrades]:
-    """On T2 where there is one: adding the T1 measured no better."""
-    spine = context.spines.on(Weighting.T2) or context.spines.on(Weighting.T1)
-    if spine is None or not runtime.is_installed():
+    """On T2 where there is one: adding the T1 measured no better. With neither, on whatever image there is."""
+    plain = plain_spine(context)
+    spine = plain or context.spine
+    if spine.series is None or not runtime.is_installed():
         return {}
     context.used |= dict.fromkeys(f"{network}.onnx" for network in (NAME, ENDPLATES))
     slices = context.shared(examined_slices) if spine is context.spine else disc_slices(spine)
-    return grade(score_discs(spine, str(spine.weighting).lower(), slices), shipped_calibration())
+    sequence = "t1" if spine.weighting in (Weighting.T1, Weighting.ENHANCED_T1, Weighting.SUPPRESSED_T1) else "t2"
+    grades = grade(score_discs(spine, sequence, slices), shipped_calibration())
+    return grades if plain else {disc: replace(each, pfirrmann=None) for disc, each in grades.items()}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from SpineCADLib.core.concerns import block
+from SpineCADLib.core.concerns import block, doubt
 from SpineCADLib.core.errors import NotAssessableError
 from SpineCADLib.core.result import Row, Table
 from SpineCADLib.core.spine import Spine
@@ -21,7 +21,7 @@ from SpineCADLib.findings.declaration import (
     Severity,
     Unit,
 )
-from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
+from SpineCADLib.findings.disc_network import graded_discs, plain_spine, shipped_calibration
 from SpineCADLib.findings.disc_slices import DiscSlice, examined_slices
 from SpineCADLib.inference import runtime
 from SpineCADLib.localize.corners import edge_points
@@ -88,6 +88,8 @@ def _classify(context: Context, disc: str, found: Observation) -> None:
         found.values |= {"p_herniation": grades.p_herniation, "p_bulge": grades.p_bulge, "basis": "network"}
         found.values["finding"] = disc_class(found.values, shipped_calibration().cuts)
         context.calibrate(FINDING, found)
+        if not plain_spine(context):
+            found.concerns.append(doubt("not_plain", "it was graded on an image that is no plain T1 or T2"))
     elif not (context.spine.series and runtime.is_installed()):
         raise NotAssessableError(f"no model that can be used here was trained on {disc}")
     else:

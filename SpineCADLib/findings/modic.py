@@ -11,7 +11,7 @@ from SpineCADLib.findings.declaration import (
     Unit,
     hedged,
 )
-from SpineCADLib.findings.disc_network import graded_discs, shipped_calibration
+from SpineCADLib.findings.disc_network import graded_discs, plain_spine, shipped_calibration
 from SpineCADLib.findings.disc_slices import examined_slices
 from SpineCADLib.measure.endplate_picture import endplates
 
@@ -20,7 +20,8 @@ _SHOWN_MM = (2, 7)
 
 
 def _observe(context: Context, disc: str) -> Observation | None:
-    if not (grades := context.shared(graded_discs).get(disc)):
+    # Fat suppression hides a fatty change.
+    if not (plain_spine(context) and (grades := context.shared(graded_discs).get(disc))):
         return None
     is_changed = grades.p_modic >= shipped_calibration().cuts["p_modic"]
     found = Observation({"modic": is_changed, "p_modic": grades.p_modic})
