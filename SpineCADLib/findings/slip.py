@@ -53,12 +53,12 @@ def _graded(row: Row, grade: Grade) -> Grade:
 
 def _phrase(row: Row, grade: int) -> str:
     upper, lower = anatomy.bodies_beside(row.level)
-    if not row.slip_mm:
-        return f"slip of {upper} on {lower} (Meyerding {_MEYERDING[grade].words})"
-    kind = "anterolisthesis" if row.slip_mm > 0 else "retrolisthesis"
+    kind, size = "slip", ""
+    if row.slip_mm:
+        kind, size = "anterolisthesis" if row.slip_mm > 0 else "retrolisthesis", f" by {abs(row.slip_mm):.0f} mm"
     if _is_borderline(row) and row.reader_meyerding is None:
         kind = f"borderline {kind}"
-    return f"{kind} of {upper} on {lower} by {abs(row.slip_mm):.0f} mm (Meyerding {_MEYERDING[grade].words})"
+    return f"{kind} of {upper} on {lower}{size} (Meyerding {_MEYERDING[grade].words})"
 
 
 FINDING = Finding(

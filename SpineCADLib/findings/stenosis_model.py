@@ -111,8 +111,9 @@ def matched_slices(context: Context) -> Matched:
 
 def t1_slice(matched: Matched, disc: str) -> AxialSlice | Concern:
     """The axial T1 slice that a disc is graded on, or why there is none."""
-    slices = matched.get(disc, {})
-    if not slices:
+    if disc not in matched:
+        return Concern("axial_not_read", "reading the axial series needs onnxruntime and the sagittal pixel size")
+    if not (slices := matched[disc]):
         return Concern("no_axial_slice", "no axial slice passes through this disc")
     if Weighting.T1 not in slices:
         return Concern("no_axial_t1", "the foramina are graded only on axial T1, and this disc has none")

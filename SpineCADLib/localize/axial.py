@@ -1,7 +1,7 @@
 """Find each disc on the axial series: in patient space first, and then by its looks, since patients move."""
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,6 +40,8 @@ _FLUID = {
 
 Measured: 98 % of real T1 slices are under 0.12, and 98 % of real T2 slices over 0.2.
 """
+_DARK_FLUID = 0.03
+"""Measured: 95 % of real T1 slices are under this. A proton-density image of a small sac can be just over it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,18 +130,26 @@ def fluid_signal(where: AxialSlice) -> float:
     return float((np.percentile(picture[10:16, 15:18], 25) - muscle) / (fat - muscle or 1))
 
 
-def seen_weighting(series: Series, slices: Sequence[AxialSlice]) -> Weighting:
+def seen_weighting(stated: Weighting, fluid: float) -> Weighting:
     """T1, T2 or neither. A stated weighting holds unless the fluid clearly denies it."""
-    fluid = np.median([fluid_signal(each) for each in slices])
-    fitting = (each for each, (low, high) in _FLUID.get(series.weighting, {}).items() if low <= fluid <= high)
+    fitting = (each for each, (low, high) in _FLUID.get(stated, {}).items() if low <= fluid <= high)
     return next(fitting, Weighting.OTHER)
 
 
 def axial_slices(spine: Spine, exam: Exam) -> Matched:
     found: Matched = {disc: {} for disc in spine.discs}
-    for series in exam.axial:
-        cuts = [(disc, recognised(each)) for disc in spine.discs for each in slices_through(spine, disc, series)]
-        weighting = seen_weighting(series, [each for _, each in cuts]) if cuts else Weighting.OTHER
-        for disc, each in cuts:
+    cuts = {
+        series: [(disc, recognised(each)) for disc in spine.discs for each in slices_through(spine, disc, series)]
+        for series in exam.axial
+    }
+    fluids = {series: float(np.median([fluid_signal(each) for _, each in own])) for series, own in cuts.items() if own}
+    unstated = [fluid for series, fluid in fluids.items() if series.weighting is Weighting.UNSTATED]
+    for series, fluid in fluids.items():
+        weighting = seen_weighting(series.weighting, fluid)
+        # Grey fluid is a T1's only if the other blocks bear that out.
+        is_unsure = series.weighting is Weighting.UNSTATED and weighting is Weighting.T1 and fluid > _DARK_FLUID
+        if is_unsure and seen_weighting(series.weighting, float(np.median(unstated))) is not Weighting.T1:
+            weighting = Weighting.OTHER
+        for disc, each in cuts[series]:
             bisect.insort(found[disc].setdefault(weighting, []), each, key=lambda one: one.from_disc_mm)
     return found

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import ndimage
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.concerns import Concern, Effect, Lifetime, block, doubt
-from SpineCADLib.core.geometry import Grid, Points
+from SpineCADLib.core.exam import Series
+from SpineCADLib.core.geometry import Grid, Mask, Points
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.outlines import Outlined, Outlines
 from SpineCADLib.core.spine import Spine
@@ -25,9 +27,13 @@ _LEAST_COVER, _ON_BONE = 0.7, 0.6
 """The share of the network's body that the user's covers, and the other way round."""
 _LEAST_HEIGHT, _HEIGHT_ERROR_MM = 0.8, 4
 """An outline that lacks more than a fifth of a height would pass for a fracture."""
+_LIKE_MARROW = 1.35
+"""The factor within which a signal is that of the body's own marrow. Set by hand."""
 
 
-def check_outlines(own: Outlines, network: Outlined, inputs: Inputs, saved: tuple[Concern, ...]) -> Iterator[Concern]:
+def check_outlines(
+    series: Series, own: Outlines, network: Outlined, inputs: Inputs, saved: tuple[Concern, ...]
+) -> Iterator[Concern]:
     """`own` are the outlines of `inputs`, named and on the network's grid. `saved` are the concerns they came with."""
     found = network.outlines
     matches = matching_bodies(own, found)
@@ -51,9 +57,11 @@ def check_outlines(own: Outlines, network: Outlined, inputs: Inputs, saved: tupl
         if is_partial and inputs.outlines and _leaves_grid(found, matches[body], inputs.outlines.grid):
             yield block("cut_off", "it is cut off by the edge of the segmentation", body, Lifetime.OUTLINE)
         elif is_partial and (is_low or not is_misplaced):
+            is_marrow = _lacks_marrow(series, own.mask(body), found.mask(matches[body]))
             # With the user's own points, the lengths don't come from the outline.
-            effect = Effect.DOUBT if body in inputs.landmarks else Effect.BLOCK
-            sentence = "its outline covers only part of the body that the image shows"
+            effect = Effect.BLOCK if is_marrow and body not in inputs.landmarks else Effect.DOUBT
+            covers = "covers" if is_marrow else "may cover"
+            sentence = f"its outline {covers} only part of the body that the image shows"
             yield Concern(_PARTIAL, sentence, effect, body, lifetime=Lifetime.OUTLINE)
 
 
@@ -76,6 +84,16 @@ def _fit(own: Outlines, found: Outlines, body: str, match: str) -> tuple[float, 
     offset = np.argwhere(mine[both]).mean(axis=0) - np.argwhere(theirs[both]).mean(axis=0)
     offset[0] = np.nonzero(mine)[0].mean() - np.nonzero(theirs)[0].mean()
     return shared / np.count_nonzero(mine[both]), shared / np.count_nonzero(theirs[both]), offset * own.grid.spacing
+
+
+def _lacks_marrow(series: Series, mine: Mask, theirs: Mask) -> bool:
+    """Whether what the user left out looks like the rest. The network may draw a collapsed body into its discs."""
+    lacking = theirs & ~mine & mine.any(axis=(1, 2), keepdims=True)
+    # Without its rims, which any two outlines differ by.
+    lacking = ndimage.binary_erosion(lacking, np.ones((1, 3, 3)))
+    marrow, signal = np.median(series.voxels[mine]), series.voxels[lacking]
+    is_alike = (signal >= marrow / _LIKE_MARROW) & (signal <= marrow * _LIKE_MARROW)
+    return bool(2 * np.count_nonzero(is_alike) > is_alike.size)
 
 
 def _is_offset(offsets: Points) -> bool:

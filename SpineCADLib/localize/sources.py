@@ -71,8 +71,8 @@ def settle_outlines(inputs: Inputs, series: Series | None, *, complete: bool) ->
         own = counted_by_image(own, network, matching_bodies(own.outlines, network.outlines))
     if stated and own.outlines.bodies:
         own = Outlined(counted_from(own.outlines, stated), (*(own.concerns if has_levels else ()), LEVELS_STATED))
-    if network:
-        found = check_outlines(own.outlines, network, inputs, saved)
+    if series and network:
+        found = check_outlines(series, own.outlines, network, inputs, saved)
         own = Outlined(own.outlines, (*own.concerns, *found), by_network=True)
         own = own if marked else _with_the_rest(own, network)
     elif series and may_look:

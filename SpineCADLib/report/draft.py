@@ -113,6 +113,9 @@ def _not_found(result: Result) -> Iterator[str]:
         )
         names = listed([each.title.lower() for each in counted], "or")
         yield f"No {names} seen{' at the levels assessed' * (not is_whole)}."
+    for each in catalogue.FINDINGS:
+        if each.count and result.table(each.table) and tables.count(result, each) is None:
+            yield f"{each.title} was not assessed."
 
 
 def _joined(phrases: Iterable[str]) -> str:

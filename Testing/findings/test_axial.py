@@ -16,6 +16,8 @@ from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.roles import Plane, Weighting
 from SpineCADLib.findings.sac import grade_with_area
+from SpineCADLib.inference import runtime
+from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.phantom import generate_exam
 from SpineCADLib.phantom.axial_slices import AxialBlock
 from SpineCADLib.phantom.column import stack_column
@@ -168,3 +170,17 @@ def test_a_real_straight_stack_of_t2():
     assert all(120 < result.row(level).sac_area_mm2 < 230 for level in ("L2-L3", "L3-L4", "L4-L5"))
     assert foramina(result) == NO_FORAMINA
     assert "no_axial_slice" in codes(result, "L1-L2")
+
+
+def test_axial_slices_that_could_not_be_read_are_not_called_absent(monkeypatch):
+    spines = phantom().spines
+    monkeypatch.setattr(runtime, "is_installed", lambda: False)
+    assert codes(judge("", spines), "L4-L5") & {"axial_not_read", "no_axial_slice"} == {"axial_not_read"}
+
+
+def test_unlabelled_proton_density_blocks_are_not_graded_as_t1(data):
+    inputs = read_case(case_from_options(data / "dicom/ge", axial=[data / "dicom/ge/7"]))
+    blocks = [replace(each, weighting=Weighting.UNSTATED) for each in inputs.exam.axial]
+    assert len(blocks) == 5
+    result = analyze_inputs(replace(inputs, exam=Exam((*inputs.exam.sagittal, *blocks)), choose_again=None))
+    assert foramina(result) == NO_FORAMINA

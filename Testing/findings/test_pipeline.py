@@ -22,6 +22,12 @@ def exam():
     return phantom.generate_exam()
 
 
+def test_discs_on_a_contrast_t1_alone_are_graded_and_doubted(exam):
+    enhanced = replace(exam.find(Weighting.T1), weighting=Weighting.ENHANCED_T1)
+    row = judged(Inputs("enhanced", Exam((enhanced,))))[0]["L4-L5"]
+    assert (row.status, row.basis, row.doubtful, row.modic) == ("ok", "network", True, None)
+
+
 @pytest.fixture(scope="module")
 def result(exam):
     return analyze_inputs(Inputs("phantom", exam))

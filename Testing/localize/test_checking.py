@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from SpineCADLib.core.concerns import Effect
 from SpineCADLib.core.geometry import Grid
+from SpineCADLib.core.outlines import Outlined
 from SpineCADLib.io.cases import case_from_options, read_case
+from SpineCADLib.localize.checking import check_outlines
 from SpineCADLib.localize.renaming import shift_levels
 from Testing.known_spine import codes, edited, judged, same_rows
 
@@ -56,6 +59,17 @@ def test_a_partial_outline_is_not_a_fracture(masked, part):
     assert (rows["L3"].status, rows["L3"].vcf_class) == ("not_assessable", None)
     assert "partial_outline" in codes(result.concerns, "L2-L3")
     assert rows["L4"].vcf_class == "normal"
+
+
+def test_a_body_that_the_network_draws_too_tall_is_only_doubted(masked, automatic):
+    series, found = automatic.spines.primary.series, automatic.spines.primary.outlines
+    rows = np.indices(found.labels.shape)[1]
+    top = found.mask("L3") & (rows < np.percentile(rows[found.mask("L3")], 40))
+    own = replace(found, labels=np.where(top, 0, found.labels))
+    with_disc_there = replace(series, voxels=np.where(top, series.voxels // 3, series.voxels))
+    for image, effect in ((series, Effect.BLOCK), (with_disc_there, Effect.DOUBT)):
+        concerns = check_outlines(image, own, Outlined(found), masked, ())
+        assert [each.effect for each in concerns if each.code == "partial_outline"] == [effect]
 
 
 def given_back(masked, landmarks):

@@ -81,6 +81,16 @@ def test_nothing_that_was_not_assessed_is_called_normal():
     ]
 
 
+def test_the_impression_says_when_no_disc_was_assessed():
+    rows = make_row("L4-L5", "not_assessable"), make_row("L4", "ok", "normal")
+    assert draft(*rows)["Impression"] == ["No fracture seen.", "Herniation was not assessed."]
+
+
+def test_a_slip_with_no_length_is_still_borderline():
+    row = make_row("L4-L5", "ok", "normal", meyerding=1, p_slip=0.01)
+    assert draft(row)["Alignment"] == ["L4-L5: borderline slip of L4 on L5 (Meyerding I)."]
+
+
 def test_a_possible_herniation_is_not_denied():
     row = make_row("L4-L5", "ok", "bulge", p_herniation=0.2, p_bulge=0.9)
     assert draft(row)["Impression"] == ["L4-L5: disc bulge, possibly a small herniation."]
