@@ -65,7 +65,7 @@ def run_calibration(results: Path, labels_file: Path, out: Path) -> list[str]:
     if altered := [name for name, case in rated.cases.items() if case.used_model_files]:
         raise InputError(
             f"These cases were judged by other models than the default: {listed(altered)}. "
-            "Run 'spinecad batch' on them with their images and no --model, or leave them out of the labels."
+            "Run 'spinecad batch' on their images with no --model, or leave them out of the labels."
         )
     lines, trials = list(rated.notes), {}
     if others := sorted({case.version for case in rated.cases.values()} - {__version__}):
