@@ -49,7 +49,11 @@ class Grid:
         return np.asarray(indices, float) @ self.affine[:3, :3].T + self.affine[:3, 3]
 
     def to_index(self, points: ArrayLike) -> Points:
-        return (np.asarray(points, float) - self.affine[:3, 3]) @ np.linalg.inv(self.affine[:3, :3]).T
+        return (np.asarray(points, float) - self.affine[:3, 3]) @ self._inverse.T
+
+    @cached_property
+    def _inverse(self) -> NDArray[np.float64]:
+        return np.linalg.inv(self.affine[:3, :3])
 
     def to_plane(self, points: ArrayLike) -> Points:
         """Project patient points (..., 3) along the slice axis, to (..., 2) points within a slice."""
@@ -126,9 +130,8 @@ def polygon_mask(corners: Points, shape: tuple[int, ...]) -> tuple[tuple[slice, 
     start = np.clip(np.ceil(corners.min(axis=0)), 0, shape).astype(int)
     stop = np.clip(np.floor(corners.max(axis=0)) + 1, start, shape).astype(int)
     rows, columns = np.arange(start[0], stop[0])[:, None], np.arange(start[1], stop[1])
-    inside = np.zeros(stop - start, bool)
-    for (row, column), (next_row, next_column) in zip(corners, np.roll(corners, -1, axis=0), strict=True):
-        if row != next_row:
-            crossing = column + (rows - row) * (next_column - column) / (next_row - row)
-            inside ^= ((row > rows) != (next_row > rows)) & (columns < crossing)
-    return tuple(map(slice, start, stop)), inside
+    sides = np.hstack([corners, np.roll(corners, -1, axis=0)])
+    row, column, next_row, next_column = sides[sides[:, 0] != sides[:, 2]].T[..., None, None]
+    crossing = column + (rows - row) * (next_column - column) / (next_row - row)
+    crossed = ((row > rows) != (next_row > rows)) & (columns < crossing)
+    return tuple(map(slice, start, stop)), np.logical_xor.reduce(crossed)

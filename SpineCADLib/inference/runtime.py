@@ -31,9 +31,13 @@ _threads = min(usable_cores(), 4)  # the networks are too small to gain from mor
 
 
 def set_threads(count: int) -> None:
-    """Limit the threads of each network, for a process that shares the machine with other workers."""
+    """Limit the threads of the networks and of decoding, for a process that shares the machine with other workers."""
     global _threads
     _threads = count
+
+
+def threads() -> int:
+    return _threads
 
 
 def is_installed() -> bool:
@@ -95,10 +99,10 @@ def _onnxruntime() -> Any:
 
 
 @cache
-def _session(file: Path, threads: int) -> Any:
+def _session(file: Path, thread_count: int) -> Any:
     onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = thread_count
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # a plan is kept for each size of input, which would grow with a cohort
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")

@@ -70,9 +70,10 @@ def _beside(spine: Spine, body: str, zero: float) -> tuple[float, ...] | None:
     if len(canal) < _FEWEST_CANAL_SAMPLES or not len(marrow):
         return None
     spread = np.ptp(np.concatenate([canal, marrow, rim]))
-    contrast = (np.percentile(canal, 65) - np.median(marrow)) / spread if spread else 0
+    fluid, bone = np.percentile(canal, 65), np.median(marrow)
+    contrast = (fluid - bone) / spread if spread else 0
     rays = sampled(image, wall[:, None] + _BACK_MM[:, None] * backward) - zero
-    return contrast, np.median(marrow), np.percentile(canal, 65), *_of_the_back(rays)
+    return contrast, bone, fluid, *_of_the_back(rays)
 
 
 def _of_the_back(rays: Points) -> tuple[float, float, float]:

@@ -2,6 +2,8 @@
 
 import tempfile
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,9 @@ from pydicom.uid import (
 
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.geometry import Grid
+from SpineCADLib.inference import runtime
 from SpineCADLib.io import files
-from SpineCADLib.io.dicom.sources import Source
+from SpineCADLib.io.dicom.frames import Frame
 from SpineCADLib.io.dicom.stacks import Stack
 from SpineCADLib.io.images.volume import MAX_BYTES, check_size
 from SpineCADLib.io.native import captured_stderr
@@ -41,10 +44,10 @@ def read_voxels(stack: Stack, grid: Grid, slots: list[int]) -> NDArray[Any]:
     for slot, frame in zip(slots, stack.frames, strict=True):
         by_file[frame.source].append((slot, frame))
     planes, ceiling = {}, 0.0
-    for source, frames in by_file.items():
-        stored = _decode(
-            f"A file of DICOM {stack}", source, frames[0][1].shape, max(frame.index for _, frame in frames)
-        )
+    with captured_stderr(), ThreadPoolExecutor(runtime.threads()) as pool:
+        held = ([frame for _, frame in frames] for frames in by_file.values())
+        decoded = list(pool.map(partial(_decode, f"A file of DICOM {stack}"), held))
+    for frames, stored in zip(by_file.values(), decoded, strict=True):
         for slot, frame in frames:
             slope, intercept = frame.header.number("RescaleSlope") or 1.0, frame.header.number("RescaleIntercept")
             plane = stored[frame.index]
@@ -66,8 +69,9 @@ def _inverted(voxels: NDArray[Any], ceiling: float) -> NDArray[Any]:
     return np.float32(ceiling if 0 <= ceiling - high < 0.05 * (high - low) else high) - voxels.astype(np.float32)
 
 
-def _decode(name: str, source: Source, shape: tuple[int, int], last_frame: int) -> NDArray[Any]:
-    """(frame, row, column) of one file, as stored."""
+def _decode(name: str, wanted: list[Frame]) -> NDArray[Any]:
+    """(frame, row, column) of the one file that holds these frames, as stored."""
+    source, shape, last_frame = wanted[0].source, wanted[0].shape, max(frame.index for frame in wanted)
     if source.size > MAX_BYTES:
         raise InputError(f"{name} is too large: the limit is {MAX_BYTES // 2**30} GB.")
     syntax = ImplicitVRLittleEndian
@@ -112,6 +116,6 @@ def _decode_with_gdcm(dataset: pydicom.Dataset, frame: bytes) -> NDArray[Any]:
         bare.PhotometricInterpretation = "MONOCHROME2"
     bare.file_meta = pydicom.FileMetaDataset()
     bare.file_meta.TransferSyntaxUID = dataset.file_meta.TransferSyntaxUID
-    with tempfile.TemporaryDirectory() as folder, captured_stderr():
+    with tempfile.TemporaryDirectory() as folder:
         bare.save_as(path := Path(folder, "pixels.dcm"), enforce_file_format=True)
         return sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))
