@@ -8,7 +8,7 @@ from pathlib import Path
 
 from Training.datasets import data_folder
 
-TOPICS = ("study", "reading", "panel", "features", "wrapper", "cohort")
+TOPICS = ("study", "commands", "reading", "panel", "features", "wrapper", "cohort")
 
 parser = argparse.ArgumentParser(prog="python run.py benchmark", description=__doc__)
 parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"any of {', '.join(TOPICS)}; all by default")

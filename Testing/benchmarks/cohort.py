@@ -12,32 +12,27 @@ from pathlib import Path
 
 import psutil
 
-from SpineCADLib.core.roles import Weighting
-from SpineCADLib.io.images.scans import write_series
-from SpineCADLib.phantom import generate_exam
+from Testing.benchmarks.study import REAL_STUDY
 
-SLICE_COHORTS = (400, 4000)
-STACK_COHORT = 60
+SLICE_COHORTS = (100, 500)
+STUDY_COHORTS = (8, 32)
 
 
 def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     with (data / "sudirman" / "cases.csv").open(newline="") as file:
         pairs = [(row["t1"], row["t2"]) for row in csv.DictReader(file)]
-    slices = [[data / "sudirman" / name for name in pair] for pair in pairs if all(pair)]
+    slices = [["", *(data / "sudirman" / name for name in pair)] for pair in pairs if all(pair)]
     for count in SLICE_COHORTS:
         yield from _timed(f"{count:,} real single-slice T1 + T2 studies", slices, count, scratch)
-    study, stack = generate_exam(), [scratch / "t1.nrrd", scratch / "t2.nrrd"]
-    write_series(study.find(Weighting.T1), stack[0])
-    write_series(study.find(Weighting.T2), stack[1])
-    size = " x ".join(map(str, study.find(Weighting.T2).grid.shape))
-    yield from _timed(f"{STACK_COHORT} synthetic T1 + T2 studies of {size}", [stack], STACK_COHORT, scratch)
+    for count in STUDY_COHORTS:
+        yield from _timed(f"{count} times {REAL_STUDY}", [[data / "dicom/ge", "", ""]], count, scratch)
 
 
-def _timed(what, pairs, count, scratch):
+def _timed(what, studies, count, scratch):
     table, out = scratch / "cohort.csv", scratch / "batch"
     with table.open("w", newline="") as file:
-        rows = ([number, *pair] for number, pair in enumerate(islice(cycle(pairs), count)))
-        csv.writer(file).writerows([["case", "t1", "t2"], *rows])
+        rows = ([number, *study] for number, study in enumerate(islice(cycle(studies), count)))
+        csv.writer(file).writerows([["case", "path", "t1", "t2"], *rows])
     seconds, megabytes = _run_batch(table, out)
     yield f"batch, {what}", f"{count / seconds:.1f} studies a second, {megabytes:.0f} MB in all processes"
     yield f"batch, {what}, all up to date", f"{_run_batch(table, out)[0]:.1f} s"

@@ -13,10 +13,9 @@ from SpineCADLib.io.images.scans import write_series
 from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.phantom import generate_exam
 from SpineCADLib.scene import HOME
-from Testing.benchmarks.study import resized
-from Testing.io.dicom_files import T1, T2, export, series
+from Testing.benchmarks.study import REAL_STUDY, REPEATS, resized
 
-COHORT = 100
+COHORT = 40
 _START = """
 import time
 from Testing.host import application, user
@@ -45,13 +44,13 @@ def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     }
     for name, scan in (("t1", t1), ("t2", t2), ("large", resized(phantom.find(Weighting.T2), (120, 640, 640)))):
         write_series(scan, scratch / f"{name}.nrrd")
-    dicom = export(scratch / "panel-dicom", series(t2.voxels, t2.grid, 2, **T2) + series(t1.voxels, t1.grid, 3, **T1))
+    dicom = data / "dicom/ge"
     yield from _panel(studies, dicom)
 
     commands = {
         what: ["analyze", *(f"--{kind}={path}" for kind, path in files.items())] for what, files in studies.items()
     }
-    commands["the 15-slice study as DICOM"] = ["analyze", dicom]
+    commands[REAL_STUDY] = ["analyze", dicom]
     table = scratch / "headless.csv"
     rows = ('{},"{t1}","{t2}"\n'.format(case.name, **dict(case.images)) for case in cases)
     table.write_text("case,t1,t2\n" + "".join(rows), "utf-8")
@@ -78,26 +77,31 @@ def _panel(studies, dicom):
     try:
         for what, files in studies.items():
             user.analyze(**{kind: load_volume(path) for kind, path in files.items()})
-            yield from ((f"Panel, {step}, {what}", f"{1000 * seconds:.0f} ms") for step, seconds in _steps(user))
+            yield from _steps(user, what)
             slicer.mrmlScene.Clear(0)
         user.settle()
         seconds = _seconds(partial(user.click, "openStudy", choose_folder=dicom))
-        yield "Panel, Open DICOM with its analysis, the 15-slice study", f"{1000 * seconds:.0f} ms"
+        yield f"Panel, Open DICOM with its analysis, {REAL_STUDY}", f"{1000 * seconds:.0f} ms"
+        yield from _steps(user, REAL_STUDY)
     finally:
         user.close()
         sys.excepthook = hook
 
 
-def _steps(user):
+def _steps(user, what):
+    return ((f"Panel, {step}, {what}", f"{1000 * seconds:.0f} ms") for step, seconds in _step_times(user))
+
+
+def _step_times(user):
     """The median time of each step. An edit's time is that of the update after it, without the 40 ms wait."""
     from Testing.panel.helpers import erase_top, move_point
 
     def median(action, before=lambda: None):
-        return statistics.median(before() or _seconds(action) for _ in range(5))
+        return statistics.median(before() or _seconds(action) for _ in range(REPEATS))
 
     yield "Analyze", median(user.ui.analyzeButton.click)
     reading = user.panel.reading
-    rows = iter([3, 4] * 3)
+    rows = iter([3, 4] * REPEATS)
     yield "click a row", median(lambda: user.ui.discsTable.selectRow(next(rows)))
     yield "move a landmark", median(user.panel.update, partial(move_point, reading.record.points, "L4 #7", down=0.3))
     yield "edit a segment", median(user.panel.update, partial(erase_top, reading, "L2", 0.06))
