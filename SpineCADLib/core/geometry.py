@@ -52,8 +52,8 @@ class Grid:
         return (np.asarray(points, float) - self.affine[:3, 3]) @ self._inverse.T
 
     @cached_property
-    def _inverse(self) -> NDArray[np.float64]:
-        return np.linalg.inv(self.affine[:3, :3])
+    def _inverse(self) -> Points:
+        return np.asarray(np.linalg.inv(self.affine[:3, :3]), float)
 
     def to_plane(self, points: ArrayLike) -> Points:
         """Project patient points (..., 3) along the slice axis, to (..., 2) points within a slice."""
