@@ -11,6 +11,7 @@ from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Grid, Mask, Points
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.outlines import Outlined, Outlines
+from SpineCADLib.core.roles import Weighting
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.localize.completion import matching_bodies
 from SpineCADLib.localize.derivation import derive_landmarks
@@ -57,7 +58,7 @@ def check_outlines(
         if is_partial and inputs.outlines and _leaves_grid(found, matches[body], inputs.outlines.grid):
             yield block("cut_off", "it is cut off by the edge of the segmentation", body, Lifetime.OUTLINE)
         elif is_partial and (is_low or not is_misplaced):
-            is_marrow = _lacks_marrow(series, own.mask(body), found.mask(matches[body]))
+            is_marrow = _lacks_marrow(series, own.mask(body), found, matches[body])
             # With the user's own points, the lengths don't come from the outline.
             effect = Effect.BLOCK if is_marrow and body not in inputs.landmarks else Effect.DOUBT
             covers = "covers" if is_marrow else "may cover"
@@ -86,12 +87,15 @@ def _fit(own: Outlines, found: Outlines, body: str, match: str) -> tuple[float, 
     return shared / np.count_nonzero(mine[both]), shared / np.count_nonzero(theirs[both]), offset * own.grid.spacing
 
 
-def _lacks_marrow(series: Series, mine: Mask, theirs: Mask) -> bool:
+def _lacks_marrow(series: Series, mine: Mask, found: Outlines, match: str) -> bool:
     """Whether what the user left out looks like the rest. The network may draw a collapsed body into its discs."""
-    lacking = theirs & ~mine & mine.any(axis=(1, 2), keepdims=True)
+    lacking = found.mask(match) & ~mine & mine.any(axis=(1, 2), keepdims=True)
     # Without its rims, which any two outlines differ by.
     lacking = ndimage.binary_erosion(lacking, np.ones((1, 3, 3)))
     marrow, signal = np.median(series.voxels[mine]), series.voxels[lacking]
+    discs = [series.voxels[found.mask(disc)] for disc in found.discs if match in anatomy.bodies_beside(disc)]
+    if series.weighting is Weighting.T1 and discs and marrow < _LIKE_MARROW * np.median(np.concatenate(discs)):
+        return False  # replaced marrow looks like disc, so the image can't show where the body ends
     is_alike = (signal >= marrow / _LIKE_MARROW) & (signal <= marrow * _LIKE_MARROW)
     return bool(2 * np.count_nonzero(is_alike) > is_alike.size)
 

@@ -112,7 +112,7 @@ def test_changed_code_or_weights_redo_a_case(tmp_path):
             file.write("\n")
         return start(BATCH).communicate()[0].split(",")[0]
 
-    names = ["panel/panel.py", "panel/panel.py", "findings/normals.py", "models/discs.json"]
+    names = ["panel/panel.py", "panel/panel.py", "findings/normals.py", "models/koh.json"]
     assert list(map(after_changing, names)) == ["1 analysed", "0 analysed", "1 analysed", "1 analysed"]
 
 

@@ -67,7 +67,8 @@ print(json.dumps([at_start, icon.pixmap(16).isNull(), sys.modules["SpineCADLib"]
 user.close()
 """
     at_start, icon_is_missing, library, message = in_slicer(script, installed, cwd=tmp_path)
-    assert (at_start, icon_is_missing, message) == ([], False, "Exported to out.")
+    assert at_start == ["SpineCADLib", "SpineCADLib.scene", "SpineCADLib.scene.layouts"]  # which import nothing heavy
+    assert (icon_is_missing, message) == (False, "Exported to out.")
     assert Path(library).is_relative_to(installed)
     assert (tmp_path / "out" / "report.html").stat().st_size > 10_000
 

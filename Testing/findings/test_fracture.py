@@ -6,7 +6,7 @@ import pytest
 import SpineCADLib
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.report import tables
-from SpineCADLib.report.draft import draft_findings
+from SpineCADLib.report.draft import draft_sections
 from SpineCADLib.report.outputs import write_outputs
 from Testing.known_spine import CANAL_MM, DISC_SIGNAL, SOUND, codes, exam_of, judged, known_spine
 
@@ -168,7 +168,7 @@ def test_retropulsion_and_the_canal_behind_it():
     assert rows["L3"].retropulsion_mm == pytest.approx(5, abs=0.4)
     assert rows["L3"].canal_left_mm == pytest.approx(1 + CANAL_MM - 5, abs=0.5)
     assert rows["L2"].retropulsion_mm is None
-    assert f"retropulsion of {rows['L3'].retropulsion_mm:.1f} mm, leaving" in draft_findings(result)[0][0]
+    assert f"retropulsion of {rows['L3'].retropulsion_mm:.1f} mm, leaving" in " ".join(draft_sections(result)["Bodies"])
 
 
 def test_the_real_retropulsion_is_near_the_radiologists(data):
