@@ -12,7 +12,7 @@ from SpineCADLib.inference.contrast import standardise_locally
 from SpineCADLib.localize.chain import find_chain
 from SpineCADLib.localize.naming import count_levels
 from SpineCADLib.localize.network import BODY, CANAL, DISC, RANK_STRIDE, nearest_pixels, resized
-from Training.lesions import Scene, with_extrusion, with_plate
+from Training.lesions import Scene, with_extrusion, with_ligament, with_plate
 from Training.outline_labels import LabelledSlice
 from Training.outline_samples import Sampler
 from Training.scanner_variation import Image, vary_scanner
@@ -81,9 +81,15 @@ def lesson(sampler: Sampler, teacher: Probabilities, rng: np.random.Generator, *
 def _with_lesions(scene: Scene, rng: np.random.Generator) -> Scene:
     chain = find_chain(scene.tissue, may_be_merged=False)
     for index, (lower, upper) in enumerate(pairwise(chain)):
-        if upper.step == lower.step + 1 and rng.random() < (0.5 if index < 3 else 0.2):
+        if upper.step != lower.step + 1:
+            continue
+        if rng.random() < (0.4 if index < 3 else 0.15):
             scene = with_extrusion(scene, lower, upper, rng.uniform(5, 15), rng)
+        elif rng.random() < 0.35:
+            scene = with_ligament(scene, lower, upper, rng)
     whole = [found for found in chain[1:-1] if len(found.pixels) > 450]
-    if whole and rng.random() < 0.55:
-        scene = with_plate(scene, whole[rng.integers(len(whole))], rng.uniform(0.65, 0.9), rng)
+    if whole and rng.random() < 0.7:
+        # A lesser collapse teaches that a fragment of bone in the canal is no extrusion.
+        loss = rng.uniform(0.65, 0.9) if rng.random() < 0.55 else rng.uniform(0.25, 0.65)
+        scene = with_plate(scene, whole[rng.integers(len(whole))], loss, rng)
     return scene

@@ -1,4 +1,4 @@
-"""Large extrusions and bodies collapsed to a plate, simulated on a real slice of 1 mm pixels and on its labels."""
+"""Extrusions, the ligaments that mimic them, and plates, simulated on a real slice of 1 mm pixels and its labels."""
 
 from dataclasses import dataclass, replace
 
@@ -51,23 +51,49 @@ def _back_corner(found: FoundBody, axes: NDArray[np.float64], downwards: int) ->
     return found.pixels[reach > reach.max() - 1].mean(axis=0) + 0.8 * axes[1]
 
 
+@dataclass(frozen=True)
+class _Behind:
+    """The patch round a disc's back edge. Each pixel lies `along` the spine, and at a `depth` behind the walls."""
+
+    box: tuple[slice, ...]
+    back: NDArray[np.float64]
+    along: Image
+    depth: Image
+    half_gap: float
+
+    @classmethod
+    def disc(cls, scene: Scene, lower: FoundBody, upper: FoundBody) -> "_Behind":
+        axes = axes_along(unit(lower.centre - upper.centre))
+        top, bottom = _back_corner(upper, axes, 1), _back_corner(lower, axes, -1)
+        origin, half_gap = (top + bottom) / 2, float(np.clip((bottom - top) @ axes[0] / 2, 2, 6))
+        box = tuple(slice(max(int(at) - _PATCH_MM, 0), int(at) + _PATCH_MM) for at in origin)
+        grid = np.indices(scene.image[box].shape, np.float32)
+        along, depth = np.tensordot(axes, grid - (origin - [each.start for each in box])[:, None, None], 1)
+        return cls(box, axes[1], along, depth, half_gap)
+
+    def own_disc(self, scene: Scene) -> NDArray[np.bool_]:
+        return (scene.tissue[DISC][self.box] > 0.9) & (np.abs(self.along) < 9) & (self.depth > -25)
+
+    def painted(self, scene: Scene, image: Image, tissue: NDArray[np.float32], lesion: Image) -> Scene:
+        painted = replace(scene, image=scene.image.copy(), tissue=scene.tissue.copy(), lesion=scene.lesion.copy())
+        painted.image[self.box], painted.tissue[:, *self.box] = image, tissue
+        painted.lesion[self.box] = np.maximum(painted.lesion[self.box], lesion)
+        return painted
+
+
 def with_extrusion(
     scene: Scene, lower: FoundBody, upper: FoundBody, reach_mm: float, rng: np.random.Generator
 ) -> Scene:
     """Extrude the disc between two bodies `reach_mm` behind their walls. With no sac behind it, nothing changes."""
-    axes = axes_along(unit(lower.centre - upper.centre))
-    top, bottom = _back_corner(upper, axes, 1), _back_corner(lower, axes, -1)
-    origin, half_gap = (top + bottom) / 2, float(np.clip((bottom - top) @ axes[0] / 2, 2, 6))
-    box = tuple(slice(max(int(at) - _PATCH_MM, 0), int(at) + _PATCH_MM) for at in origin)
+    patch = _Behind.disc(scene, lower, upper)
+    box, along, depth = patch.box, patch.along, patch.depth
     image, tissue = scene.image[box], scene.tissue[:, *box]
-    grid = np.indices(image.shape, np.float32)
-    along, depth = np.tensordot(axes, grid - (origin - [each.start for each in box])[:, None, None], 1)
-    disc = (tissue[DISC] > 0.9) & (np.abs(along) < 9) & (depth < 0) & (depth > -25)
+    disc = patch.own_disc(scene) & (depth < 0)
     sac = (tissue[CANAL] > 0.8) & (np.abs(along) < 8) & (depth > 0) & (depth < 26)
     if disc.sum() < 40 or sac.sum() < 40 or np.percentile(depth[sac], 97) < reach_mm - 2:
         return scene
 
-    inside = _extrusion_shape(along, depth, half_gap, reach_mm, rng)
+    inside = _extrusion_shape(along, depth, patch.half_gap, reach_mm, rng)
     # The sac is lifted off the walls like a tent, and squeezed against the arch. In part it gives way sideways.
     heights = np.rint(along).astype(int) + 2 * _PATCH_MM
     tent = np.zeros(4 * _PATCH_MM)
@@ -78,7 +104,8 @@ def with_extrusion(
     lift = (np.interp(along + 2 * _PATCH_MM, np.arange(len(tent)), tent) - front).clip(0) * rng.uniform(0.3, 1)
     rear = max(rear + rng.uniform(0, 4), front + lift.max() + 2)
     shift = lift * np.clip(np.minimum(depth / (front + lift + 1e-3), (rear - depth) / (rear - front - lift)), 0, 1)
-    moved = _read(np.concatenate([image[None], tissue]), grid - shift * axes[1][:, None, None])
+    grid = np.indices(image.shape, np.float32)
+    moved = _read(np.concatenate([image[None], tissue]), grid - shift * patch.back[:, None, None])
     free = _soft(depth) * (1 - tissue[BODY]) * (1 - moved[1 + BODY]) * (1 - moved[1 + DISC] * (inside < 0))
     image, tissue = image + free * (moved[0] - image), tissue + free * (moved[1:] - tissue)
 
@@ -86,12 +113,43 @@ def with_extrusion(
     # It leaves through a tear in the annulus, so its tone fades into the disc's.
     cover = share * np.clip((depth + rng.uniform(0, 7)) / 3, 0, 1)
     tone = _extrusion_tone(scene.image[box][disc], float(np.median(scene.image[box][sac])), inside, depth, rng)
-    painted = replace(scene, image=scene.image.copy(), tissue=scene.tissue.copy(), lesion=scene.lesion.copy())
-    painted.image[box] = image + cover * (tone - image)
-    painted.tissue[:, *box] = tissue * (1 - share)
-    painted.tissue[DISC][box] += share
-    painted.lesion[box] = np.maximum(painted.lesion[box], share * (depth > 0))
-    return painted
+    tissue = tissue * (1 - share)
+    tissue[DISC] += share
+    return patch.painted(scene, image + cover * (tone - image), tissue, share * (depth > 0))
+
+
+def with_ligament(scene: Scene, lower: FoundBody, upper: FoundBody, rng: np.random.Generator) -> Scene:
+    """Bring the ligamentum flavum forward to the disc, as stenosis does, and any slice that passes beside the sac.
+
+    It is as dark as an extrusion. What tells them apart is that it is broadest at the back.
+    """
+    patch = _Behind.disc(scene, lower, upper)
+    along, depth, disc = patch.along, patch.depth, patch.own_disc(scene)
+    image, tissue = scene.image[patch.box], scene.tissue[:, *patch.box]
+    if disc.sum() < 40:
+        return scene
+    background = np.eye(len(tissue), dtype=np.float32)[BACKGROUND, :, None, None]
+    free = _soft(depth) * (1 - tissue[BODY] - tissue[DISC]).clip(0)
+    beside_sac = rng.random() < 0.6
+    if beside_sac:  # the arch and the fat behind the sac take its place
+        offset = patch.back * rng.uniform(14, 22) + (rng.uniform(-12, 12), 0)
+        grid = np.indices(image.shape, np.float32) + (offset + [each.start for each in patch.box])[:, None, None]
+        arch = _read(scene.image[None], grid)[0]
+        fat = np.percentile(scene.image[patch.box], rng.uniform(70, 98))
+        arch += rng.uniform(0, 1) * (fat - arch) * np.clip(smooth_noise(image.shape, 10, rng) + 0.5, 0, 1)
+        share = free * np.clip((rng.uniform(18, _PATCH_MM - 2) - np.abs(along)) / 6, 0, 1) * _soft((32 - depth) / 4)
+        image, tissue = image + share * (arch - image), tissue + share * (background - tissue)
+
+    front = depth[disc].max() + (rng.uniform(-2, 3) if beside_sac else rng.uniform(0, 6))
+    length, half_height = rng.uniform(14, 26), rng.uniform(5, 12)
+    tilted = along - rng.normal(0, 3) - rng.normal(0.2, 0.35) * (depth - front)
+    radius = np.hypot(tilted / half_height, (depth - front - length / 2) / (length / 2))
+    inside = (1 - radius) * half_height + smooth_noise(image.shape, 14, rng) * rng.uniform(0, 1.2)
+    annulus, nucleus = np.percentile(scene.image[patch.box][disc], (5, 90))
+    mottle = smooth_noise(image.shape, int(rng.integers(12, 40)), rng) * rng.uniform(0.05, 0.4)
+    tone = (annulus + rng.uniform(0, 1.2) * (nucleus - annulus)) * np.exp(mottle + rng.normal(0, 0.06, image.shape))
+    share = free * _soft(inside / rng.uniform(1, 2))
+    return patch.painted(scene, image + share * (tone - image), tissue + share * (background - tissue), share)
 
 
 def _extrusion_shape(along: Image, depth: Image, half_gap: float, reach_mm: float, rng: np.random.Generator) -> Image:
@@ -137,7 +195,8 @@ def with_plate(scene: Scene, found: FoundBody, loss: float, rng: np.random.Gener
     grid = np.indices(mask.shape, np.float32)
     if rng.random() < 0.7:
         wall = body.centre + body.back * body.half_depth + body.down * body.half_height * loss * (2 * upper_share - 1)
-        grid = push(grid, wall.astype(np.float32), body.back * rng.uniform(2, 7), rng.uniform(5, 8))
+        wall -= body.down * body.half_height * (1 - loss) * rng.uniform(0, 0.9)  # mostly the upper corner
+        grid = push(grid, wall.astype(np.float32), body.back * rng.uniform(2, 8), rng.uniform(5, 8))
     grid[0] += smooth_noise(mask.shape, 14, rng) * rng.uniform(0, 1.5) * ndimage.uniform_filter(mask * 1.0, 15)
     grid = collapse(grid, body, shape, loss, upper_share, rng.uniform(0.55, 1))
     # Beside the column the lost height is spread out, since a seam across the picture would give the plate away.

@@ -4,18 +4,19 @@ import time
 
 import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from SpineCADLib.inference import runtime
 from Training.datasets import disc_labels, work_folder
 from Training.lesion_samples import Lesson, as_taught, lesson, rehearsal
 from Training.optimiser import Optimiser
-from Training.outline_labels import labelled_slices
+from Training.outline_labels import CANAL, DISC, LabelledSlice, labelled_slices
 from Training.outline_samples import Sampler
 from Training.side_slices import side_samplers
 from Training.unet import Probabilities, UNet, read_exported
 
-STEPS, PEAK_RATE = 1100, 4e-4
+STEPS, PEAK_RATE = 5600, 4e-4
 SOURCE_SHARES = {"sudirman": 0.5, "spider-slabs": 0.15, "spider": 0.35}
 
 
@@ -27,6 +28,14 @@ def soft_label_loss(logits: Tensor, target: Tensor) -> Tensor:
 
 def _has_herniation(source: str, case: str) -> bool:
     return any(disc["finding"] == "herniation" for disc in disc_labels(source).get(case, {}).values())
+
+
+def _misses_sac(labelled: LabelledSlice) -> bool:
+    """Whether some disc has no sac within 12 mm of it."""
+    discs, _ = ndimage.label(labelled.allowed == DISC)
+    sizes = np.bincount(discs.ravel())[1:] * labelled.pixel_mm**2
+    near_sac = ndimage.maximum_filter(labelled.allowed == CANAL, int(24 / labelled.pixel_mm))
+    return not set(np.flatnonzero(sizes > 120) + 1) <= set(discs[near_sac])
 
 
 def train_lesions() -> UNet:
@@ -41,10 +50,11 @@ def train_lesions() -> UNet:
     sources = [sampler.slice.source for sampler in samplers]
     chance = np.array([SOURCE_SHARES[source] / sources.count(source) for source in sources])
     chance *= [2 if sampler.slice.sequence == "t2" else 1 for sampler in samplers]
+    chance *= [3 if _misses_sac(sampler.slice) else 1 for sampler in samplers]
 
     def batch(rng: np.random.Generator) -> list[Lesson]:
         drawn = [samplers[index] for index in rng.choice(len(samplers), 4, p=chance / chance.sum())]
-        other = sides[rng.integers(len(sides))] if rng.random() < 0.3 else drawn[3]
+        other = sides[rng.integers(len(sides))] if rng.random() < 0.4 else drawn[3]
         lessons = [lesson(sampler, teacher, rng, diseased=index > 0) for index, sampler in enumerate(drawn[:3])]
         return [*lessons, rehearsal(other, rng)]
 
@@ -59,7 +69,7 @@ def train_lesions() -> UNet:
         image, tissue, rank = (torch.from_numpy(np.stack(part).astype(np.float32)) for part in parts)
         tissue_logits, rank_logits = network(image[:, None].contiguous(memory_format=torch.channels_last))
         naming = soft_label_loss(rank_logits, rank) / rank.sum().clamp(1)
-        loss = 2 * soft_label_loss(tissue_logits, tissue) / image.numel() + 0.1 * naming
+        loss = 2 * soft_label_loss(tissue_logits, tissue) / image.numel() + 0.4 * naming
         optimiser.step(loss, PEAK_RATE, step / STEPS)
         losses.append(loss.item())
         if (step + 1) % 50 == 0:
