@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import io
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,11 +10,10 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from SpineCADLib.core.exam import Series
+
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
-
-_LARGEST_BYTES = 2**18
-"""Chosen so that the answers for one level are kept, and those for a whole slice are not."""
 
 
 class Memory:
@@ -37,6 +37,22 @@ class Memory:
 _memory: ContextVar[Memory | None] = ContextVar("memory", default=None)
 
 
+class _Fingerprint(pickle.Pickler):
+    """Of a call's arguments. A series never changes, so it counts by its identity and its voxels are not read."""
+
+    def __init__(self, arguments: object) -> None:
+        super().__init__(content := io.BytesIO())
+        self.series: list[Series] = []
+        self.dump(arguments)
+        self.digest = hashlib.sha256(content.getvalue()).digest()
+
+    def persistent_id(self, part: object) -> int | None:
+        if not isinstance(part, Series):
+            return None
+        self.series.append(part)
+        return len(self.series)
+
+
 def remembered(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     """For a function of nothing but its arguments. With no `Memory` in use, it is simply called."""
 
@@ -44,14 +60,10 @@ def remembered(function: Callable[Arguments, Value]) -> Callable[Arguments, Valu
     def recall(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Value:
         if (memory := _memory.get()) is None:
             return function(*arguments, **keywords)
-        key = function, hashlib.sha256(pickle.dumps((arguments, keywords))).digest()
-        if key in memory.earlier:
-            memory.present[key] = memory.earlier[key]
-        if key in memory.present:
-            return copy.deepcopy(memory.present[key])
-        value = function(*arguments, **keywords)
-        if len(pickle.dumps(value)) <= _LARGEST_BYTES:
-            memory.present[key] = copy.deepcopy(value)
-        return value
+        given = _Fingerprint((arguments, keywords))
+        key = function, given.digest, *given.series
+        if key not in memory.present:
+            memory.present[key] = memory.earlier[key] if key in memory.earlier else function(*arguments, **keywords)
+        return copy.deepcopy(memory.present[key], {id(each): each for each in given.series})
 
     return recall

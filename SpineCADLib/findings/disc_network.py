@@ -1,13 +1,15 @@
 """The default disc model: networks that score the pictures of each disc and its endplates, and their calibration."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
 from SpineCADLib.core import anatomy
+from SpineCADLib.core.exam import Series
+from SpineCADLib.core.memory import remembered
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.findings.declaration import Context
@@ -83,7 +85,8 @@ def shipped_calibration() -> Calibration:
 
 
 def usual_depth(spine: Spine) -> float:
-    return float(np.median([DiscFrame.of(spine, disc).depth for disc in spine.discs[-6:]]))
+    """To half a millimetre, so that a small edit of one level leaves the pictures of the others as they were."""
+    return round(2 * float(np.median([DiscFrame.of(spine, disc).depth for disc in spine.discs[-6:]]))) / 2
 
 
 def level_index(disc: str) -> int:
@@ -96,29 +99,27 @@ def score_discs(
     spine: Spine, sequence: str, slices: dict[str, list[DiscSlice]], members: slice = slice(None)
 ) -> dict[str, DiscScores]:
     """Score the slices of each disc, with the mean of the ensemble's `members`."""
-    assert spine.series is not None
     slices = {disc: each for disc, each in slices.items() if _has_signal(spine, each[0])}
-    if not slices:
+    if not (slices and spine.series):
         return {}
-    voxels, spacing, depth = spine.series.voxels, spine.grid.spacing[1:], usual_depth(spine)
-    # One run for each disc, so that after an edit the others' are remembered.
-    pictures = ([[cut_out(voxels[one.index], spacing, one.frame, depth)] for one in each] for each in slices.values())
-    strips = ([[strip] for strip in endplate_pictures(spine, each[0], depth)] for each in slices.values())
-    parts, pairs = [_run(NAME, each, members) for each in pictures], [_run(ENDPLATES, each, members) for each in strips]
-    return {
-        disc: DiscScores(sequence, part, np.array([one.sideways_mm for one in each]), _sizes(each[0], depth), pair)
-        for (disc, each), part, pair in zip(slices.items(), parts, pairs, strict=True)
-    }
+    score = partial(_score_disc, spine.series, sequence, usual_depth(spine), members)
+    return dict(zip(slices, runtime.in_parallel(score, slices.values()), strict=True))
 
 
-def endplate_pictures(spine: Spine, where: DiscSlice, depth: float) -> list[NDArray[np.float32]]:
-    assert spine.series is not None
-    image, spacing = spine.series.voxels[where.index], spine.grid.spacing[1:]
+@remembered
+def _score_disc(series: Series, sequence: str, depth: float, members: slice, slices: list[DiscSlice]) -> DiscScores:
+    pictures = [cut_out(series.voxels[each.index], series.grid.spacing[1:], each.frame, depth) for each in slices]
+    scores, pair = _run(NAME, pictures, members), _run(ENDPLATES, endplate_pictures(series, slices[0], depth), members)
+    return DiscScores(sequence, scores, np.array([each.sideways_mm for each in slices]), _sizes(slices[0], depth), pair)
+
+
+def endplate_pictures(series: Series, where: DiscSlice, depth: float) -> list[NDArray[np.float32]]:
+    image, spacing = series.voxels[where.index], series.grid.spacing[1:]
     return [endplate.picture(image, spacing, depth) for endplate in endplates(*where.bodies).values()]
 
 
-def _run(network: str, pictures: list[list[NDArray[np.float32]]], members: slice) -> Scores:
-    return runtime.run(network, standardise(np.array(pictures)))[0][:, members].mean(axis=1, dtype=float)
+def _run(network: str, pictures: list[NDArray[np.float32]], members: slice) -> Scores:
+    return runtime.run(network, standardise(np.array(pictures))[:, None])[0][:, members].mean(axis=1, dtype=float)
 
 
 def _sizes(midline: DiscSlice, depth: float) -> Scores:

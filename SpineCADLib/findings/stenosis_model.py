@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.concerns import Concern
 from SpineCADLib.core.geometry import Points
+from SpineCADLib.core.memory import remembered
 from SpineCADLib.core.result import Marker
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.core.spine import Spine
@@ -95,6 +96,7 @@ def sagittal_evidence(spine: Spine, disc: str, grades: DiscGrades) -> Scores | N
     return np.array([*logit(np.clip([grades.p_herniation, grades.p_bulge], 1e-3, 1 - 1e-3)), depth / 10, beside / 10])
 
 
+@remembered
 def axial_scores(where: AxialSlice, members: slice = slice(None)) -> Scores:
     """The mean of the ensemble's `members`, on the picture and its mirror image, so that neither side is favoured."""
     picture = standardise(where.picture(BOX_MM, STEP_MM))

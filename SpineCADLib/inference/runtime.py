@@ -4,8 +4,11 @@ import hashlib
 import importlib.util
 import json
 import os
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,13 +17,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from SpineCADLib.core.errors import InputError, MissingPackageError
-from SpineCADLib.core.memory import remembered
 
 MODELS = Path(__file__).parents[1] / "models"
 CHECKSUMS = "checksums.json"
 """The SHA-256 of each file that is read here. A changed weight would still load, and give wrong findings."""
 
 Content = TypeVar("Content")
+Part = TypeVar("Part")
+Answer = TypeVar("Answer")
 
 
 def usable_cores() -> int:
@@ -28,6 +32,7 @@ def usable_cores() -> int:
 
 
 _threads = min(usable_cores(), 4)  # the networks are too small to gain from more
+_loading = threading.Lock()
 
 
 def set_threads(count: int) -> None:
@@ -36,8 +41,12 @@ def set_threads(count: int) -> None:
     _threads = count
 
 
-def threads() -> int:
-    return _threads
+def in_parallel(work: Callable[[Part], Answer], parts: Iterable[Part]) -> list[Answer]:
+    """For work that is mostly spent in a network, a decoder or a filter, which all let other threads run."""
+    if len(parts := list(parts)) < 2 or _threads == 1:
+        return list(map(work, parts))
+    with ThreadPoolExecutor(_threads) as pool:
+        return list(pool.map(lambda context, part: context.run(work, part), [copy_context() for _ in parts], parts))
 
 
 def is_installed() -> bool:
@@ -49,10 +58,11 @@ def is_installed() -> bool:
     return True
 
 
-@remembered
 def run(network: str, batch: NDArray[np.float32]) -> list[NDArray[np.float32]]:
     """The outputs of `models/<network>.onnx` for a (sample, channel, row, column) batch."""
-    return _session(MODELS / f"{network}.onnx", _threads).run(None, {"image": np.ascontiguousarray(batch, np.float32)})
+    with _loading:
+        session = _session(MODELS / f"{network}.onnx", _threads)
+    return session.run(None, {"image": np.ascontiguousarray(batch, np.float32)})
 
 
 def read_json(file_name: str, build: Callable[[Any], Content]) -> Content:

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.geometry import Points, unit
+from SpineCADLib.core.memory import remembered
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.inference import runtime
 from SpineCADLib.inference.contrast import standardise_locally
+from SpineCADLib.measure.disc_picture import resampled
 from SpineCADLib.measure.roi import DiscFrame, wall_axes
 
 Picture = NDArray[np.float32]
@@ -73,17 +74,9 @@ class AxialSlice:
 
     def picture(self, box: Points, step_mm: float) -> Picture:
         """The offsets between two corners, as radiologists view them: front up, and the patient's left on the right."""
-        image, spacing = self.series.voxels[self.index], self.series.grid.spacing[1:]
-        offsets = box[0] + step_mm * np.moveaxis(
-            np.indices(np.rint((box[1] - box[0]) / step_mm).astype(int) + 1), 0, -1
-        )
-        places = np.moveaxis(self.in_plane(offsets) / spacing, -1, 0)
-        start = np.clip(places.min(axis=(1, 2)) - 4, 0, np.array(image.shape) - 1).astype(int)
-        stop = np.maximum(places.max(axis=(1, 2)).astype(int) + 6, start + 1)
-        part = image[start[0] : stop[0], start[1] : stop[1]].astype(np.float32)
-        # Fine pixels are averaged down, or their noise would alias into the picture.
-        part = ndimage.gaussian_filter(part, 0.45 * np.sqrt(((step_mm / spacing) ** 2 - 1).clip(0)), truncate=2.5)
-        return ndimage.map_coordinates(part, places - start[:, None, None], order=1, mode="nearest")
+        shape = np.rint((box[1] - box[0]) / step_mm).astype(int) + 1
+        places = self.in_plane(box[0] + step_mm * np.moveaxis(np.indices(shape), 0, -1))
+        return resampled(self.series.voxels[self.index], self.series.grid.spacing[1:], places, step_mm)
 
 
 Matched = dict[str, dict[Weighting, list[AxialSlice]]]
@@ -110,6 +103,7 @@ def slices_through(spine: Spine, disc: str, series: Series) -> Iterator[AxialSli
                 yield found
 
 
+@remembered
 def recognised(expected: AxialSlice) -> AxialSlice:
     """With the disc where the network sees it. If it sees none within reach, the headers' place stands, unconfirmed."""
     picture = standardise_locally(expected.picture(SEARCH_BOX_MM, SEARCH_STEP_MM), SEARCH_WINDOW)
@@ -123,6 +117,7 @@ def recognised(expected: AxialSlice) -> AxialSlice:
     return replace(expected, origin=expected.in_plane(shift), is_recognised=True)
 
 
+@remembered
 def fluid_signal(where: AxialSlice) -> float:
     """The darker part of the sac's middle, from 0 for muscle to 1 for fat. Roots and fat beside a small sac mislead."""
     picture = where.picture(np.array([(-12.0, -24.0), (30.0, 24.0)]), 1.5)

@@ -36,7 +36,9 @@ def without_specks(mask: Mask) -> Mask:
     if count > 1:
         sizes = np.bincount(parts[mask])
         mask = (sizes >= SPECK * sizes.max())[parts]
-    outside, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
+    framed = np.ones(np.add(mask.shape, 2), bool)
+    framed[1:-1, 1:-1] = ~mask
+    outside, _ = ndimage.label(framed)
     return outside[1:-1, 1:-1] != 1
 
 

@@ -84,7 +84,8 @@ def map_tissues(series: Series) -> TissueMaps:
         return TissueMaps(np.array([only]), 0, tissue[None], rank[None])
     best, band = _scout(series, candidates, shape)
     slices = candidates[np.abs(candidates - best) * grid.spacing[0] <= REACH_MM]
-    tissues, ranks = zip(*(predict(resized(series.image(k), shape)[:, band]) for k in slices), strict=True)
+    seen = runtime.in_parallel(lambda index: predict(resized(series.image(index), shape)[:, band]), slices)
+    tissues, ranks = zip(*seen, strict=True)
     return TissueMaps(slices, band.start, np.stack(tissues), np.stack(ranks))
 
 
@@ -94,10 +95,9 @@ def with_second_opinion(maps: TissueMaps, series: Series, companion: Series, mid
     grid, tissue, rank = series.grid, maps.tissue.copy(), maps.rank.copy()
     shape = millimetre_shape(grid.shape, grid.spacing)
     band = slice(maps.first_column, maps.first_column + tissue.shape[-1])
-    for position, index in enumerate(maps.slices):
-        if min(abs(index - each) for each in midline) * grid.spacing[0] > _SECOND_OPINION_MM:
-            continue
-        image = _resliced(companion, grid, int(index))
+
+    def consult(position: int) -> None:
+        image = _resliced(companion, grid, int(maps.slices[position]))
         if image is not None:
             theirs, their_rank = predict(resized(np.nan_to_num(image, nan=float(np.nanmin(image))), shape)[:, band])
             in_view = resized(np.isfinite(image).astype(np.float32), shape)[:, band] > 0.99
@@ -106,6 +106,9 @@ def with_second_opinion(maps: TissueMaps, series: Series, companion: Series, mid
             theirs[CANAL] = tissue[position, CANAL]
             tissue[position] += share * (theirs - tissue[position])
             rank[position] += share[::RANK_STRIDE, ::RANK_STRIDE] * (their_rank - rank[position])
+
+    sideways = np.abs(maps.slices[:, None] - list(midline)).min(axis=1) * grid.spacing[0]
+    runtime.in_parallel(consult, np.flatnonzero(sideways <= _SECOND_OPINION_MM))
     return replace(maps, tissue=tissue, rank=rank)
 
 

@@ -7,6 +7,7 @@ from scipy import ndimage
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.geometry import Grid, Mask, unit
 from SpineCADLib.core.outlines import Outlines
+from SpineCADLib.inference import runtime
 from SpineCADLib.localize.chain import FoundBody, nearest_bodies
 from SpineCADLib.localize.derivation import without_specks
 from SpineCADLib.localize.network import BODY, CANAL, DISC, TissueMaps, millimetre_shape, nearest_pixels, resized
@@ -30,14 +31,15 @@ def paint(maps: TissueMaps, midline: NDArray[np.intp], bodies: dict[str, FoundBo
     territories = territories[:, pixels[0]][:, :, pixels[1]]
     sideways = np.abs(maps.slices[:, None] - maps.slices[midline[pixels[0]]]) * grid.spacing[0]
     planes = np.zeros((len(maps.slices), *territories.shape[1:]), np.uint8)
-    for plane, tissue, distance in zip(planes, maps.tissue, sideways, strict=True):
-        if distance.min() > _SIDE_REACH_MM:
-            continue
-        best = np.full(plane.shape, _LEAST_CHANCE, np.float32)
+
+    def fill(position: int) -> None:
+        best = np.full(planes.shape[1:], _LEAST_CHANCE, np.float32)
         for kind in (BODY, DISC, CANAL):
-            chance = resized(np.ascontiguousarray(tissue[kind]), plane.shape, window)
-            np.copyto(plane, territories[kind - BODY], where=chance > best)
+            chance = resized(np.ascontiguousarray(maps.tissue[position, kind]), best.shape, window)
+            np.copyto(planes[position], territories[kind - BODY], where=chance > best)
             best = np.maximum(best, chance)
+
+    runtime.in_parallel(fill, np.flatnonzero(sideways.min(axis=1) <= _SIDE_REACH_MM))
     _tidy(planes, len(names), sideways, float(np.prod(grid.spacing[1:])))
     labels = np.zeros(grid.shape, np.uint8)
     step = int(np.diff(maps.slices).min()) if len(maps.slices) > 1 else 1

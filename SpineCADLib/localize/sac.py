@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage, special
 
 from SpineCADLib.core.geometry import Points
+from SpineCADLib.core.memory import remembered
 from SpineCADLib.inference import runtime
 from SpineCADLib.localize.axial import AxialSlice
 from SpineCADLib.measure.disc_picture import standardise
@@ -35,6 +36,7 @@ class Sac:
         return float(self.edge[0, 0] - self.edge[_RAYS // 2, 0]) * self.on.slant
 
 
+@remembered
 def outline_sac(where: AxialSlice) -> Sac | None:
     """None unless the whole sac is in view and its edge is clear."""
     picture = standardise(where.picture(BOX_MM, STEP_MM))

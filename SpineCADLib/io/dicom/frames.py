@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,7 @@ class Frame:
     steps: Points
     """(2, 3): from one row to the next, and from one column to the next."""
 
-    @property
+    @cached_property
     def normal(self) -> Points:
         return unit(np.cross(self.steps[1], self.steps[0]))
 

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,6 +33,7 @@ _PIXEL_FIELDS = (
     *("SamplesPerPixel", "PlanarConfiguration", "Rows", "Columns", "BitsAllocated"),
     *("BitsStored", "HighBit", "PixelRepresentation", "PhotometricInterpretation"),
 )
+_DECODED_FIELDS = [*_PIXEL_FIELDS, "NumberOfFrames", "ExtendedOffsetTable", "ExtendedOffsetTableLengths", "PixelData"]
 _JPEG_SYNTAXES = (*JPEGTransferSyntaxes, *JPEGLSTransferSyntaxes, *JPEG2000TransferSyntaxes)
 
 
@@ -44,9 +44,9 @@ def read_voxels(stack: Stack, grid: Grid, slots: list[int]) -> NDArray[Any]:
     for slot, frame in zip(slots, stack.frames, strict=True):
         by_file[frame.source].append((slot, frame))
     planes, ceiling = {}, 0.0
-    with captured_stderr(), ThreadPoolExecutor(runtime.threads()) as pool:
+    with captured_stderr():
         held = ([frame for _, frame in frames] for frames in by_file.values())
-        decoded = list(pool.map(partial(_decode, f"A file of DICOM {stack}"), held))
+        decoded = runtime.in_parallel(partial(_decode, f"A file of DICOM {stack}"), held)
     for frames, stored in zip(by_file.values(), decoded, strict=True):
         for slot, frame in frames:
             slope, intercept = frame.header.number("RescaleSlope") or 1.0, frame.header.number("RescaleIntercept")
@@ -77,7 +77,7 @@ def _decode(name: str, wanted: list[Frame]) -> NDArray[Any]:
     syntax = ImplicitVRLittleEndian
     try:
         with source.open() as stream:
-            dataset = pydicom.dcmread(stream, force=True)
+            dataset = pydicom.dcmread(stream, force=True, specific_tags=_DECODED_FIELDS)
         if "PixelData" not in dataset:  # pydicom drops compressed pixels that end early
             raise files.damaged(name, "its pixels are missing")
         count = int(dataset.get("NumberOfFrames") or 1)
