@@ -49,14 +49,15 @@ def haralick(levels: NDArray[np.uint8], mask: Mask) -> Floats:
     def histogram(values: NDArray[np.intp], length: int) -> NDArray[np.intp]:
         return np.bincount(direction * length + values, minlength=directions * length).reshape(directions, length)
 
-    counts = histogram(first * size + second, size * size).reshape(directions, size, size)
-    counts = counts + counts.transpose(0, 2, 1)
-    marginal = counts.sum(axis=2) / (2 * pairs)
+    counts = np.zeros((directions, size, size), np.float32)  # whole numbers, exact up to 16 million
+    cells = (direction * size + first) * size + second
+    np.add.at(counts.ravel(), np.concatenate([cells, (direction * size + second) * size + first]), np.float32(1))
+    marginal = (histogram(first, size) + histogram(second, size)) / (2 * pairs)
     sums = histogram(present[first] + present[second], _SUMS) / pairs
     differences = histogram(np.abs(present[first] - present[second]), _LEVELS) / pairs
 
     # A sum over cells of p f(p) is a mean over pairs of f(p), and there are far fewer pairs than cells.
-    cell_share = counts[direction, first, second] / (2 * pairs[direction, 0])
+    cell_share = counts.ravel()[cells] / (2 * pairs[direction, 0])
     energy = np.bincount(direction, cell_share) / pairs[:, 0]
     entropy = -np.bincount(direction, np.log2(cell_share)) / pairs[:, 0]
 
@@ -109,7 +110,7 @@ def _entropy(shares: Floats) -> Floats:
     return -(shares * np.log2(shares, out=np.zeros_like(shares), where=shares > 0)).sum(axis=1)
 
 
-def _maximal_correlation(counts: NDArray[np.intp], row_sums: Floats) -> Floats:
+def _maximal_correlation(counts: NDArray[np.float32], row_sums: Floats) -> Floats:
     """Haralick's Q has the eigenvalues of a symmetric matrix, of which LAPACK can find just the one that is wanted."""
     from scipy.linalg.lapack import ssyevx
 
@@ -117,6 +118,11 @@ def _maximal_correlation(counts: NDArray[np.intp], row_sums: Floats) -> Floats:
     if size == 1:
         return np.ones(len(counts))
     scale = (1 / np.sqrt(np.maximum(row_sums, 1))).astype(np.float32)
-    roots = counts.astype(np.float32) * scale[:, :, None] * scale[:, None, :]
-    second = [ssyevx(root @ root.T, compute_v=0, range="I", il=size - 1, iu=size - 1, lower=1)[0][0] for root in roots]
+    roots = counts * scale[:, :, None]
+    roots *= scale[:, None, :]
+    # Transposed, each is in the order that LAPACK works on in place.
+    second = [
+        ssyevx((root @ root.T).T, compute_v=0, range="I", il=size - 1, iu=size - 1, lower=1, overwrite_a=1)[0][0]
+        for root in roots
+    ]
     return np.sqrt(np.clip(np.array(second, float), 0, 1))

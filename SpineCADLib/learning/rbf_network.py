@@ -18,7 +18,9 @@ LEAST_DEVIATION = 0.1
 RIDGE = 1e-8
 NEWTON_STEPS = 10
 KMEANS_STEPS = 500
-_LEAST_LOG_SHARE = -200
+_SETTLED_STEP = 0.01
+"""In log odds. Newton's method squares its error, so the step after one this small would change nothing."""
+_LEAST_LOG_SHARE, _MOST_LOG_ODDS = -200, 700
 # The first two draws of Java's generator from WEKA's default seed. With them, k-means starts where WEKA's does.
 _DRAWS = (1569548985, 215764588)
 
@@ -58,24 +60,34 @@ def fit_logistic(inputs: Floats, members: Mask) -> Floats:
     """Newton's method on (batch, unit, row) inputs, which sum to 1 and so need no intercept. Unused rows are 0."""
     batch, units, _ = inputs.shape
     free = len(members) - 1
-    transposed = np.ascontiguousarray(inputs.mT)
-    best = weights = np.zeros((batch, free, units))
+    fitted, going_on = np.empty((batch, free, units)), np.arange(batch)
+    best = weights = np.zeros_like(fitted)
     least_loss = np.full((batch, 1, 1), np.inf)
-    hessian = np.empty((batch, free, units, free, units))
-    ridge = 2 * RIDGE * np.eye(free * units)
+    ridge, chosen = 2 * RIDGE * np.eye(free * units), members[:-1].astype(float)
     for _ in range(NEWTON_STEPS):
-        shares = _outputs(weights, inputs)
-        loss = -np.log((shares * members).sum(axis=1, keepdims=True)).sum(axis=2, keepdims=True)
+        logs = (weights @ inputs).clip(_LEAST_LOG_SHARE, _MOST_LOG_ODDS)
+        odds = np.exp(logs)
+        total = 1 + odds.sum(axis=1, keepdims=True)
+        shares = odds / total
+        loss = (np.log(total) - (logs * chosen).sum(axis=1, keepdims=True)).sum(axis=2, keepdims=True)
         improved = loss <= least_loss
         best, least_loss = np.where(improved, weights, best), np.where(improved, loss, least_loss)
-        gradient = (shares[:, :-1] - members[:-1]) @ transposed + 2 * RIDGE * weights
+        gradient = (shares - chosen) @ inputs.mT + 2 * RIDGE * weights
+        hessian = np.empty((len(inputs), free, units, free, units))
         for i, j in itertools.combinations_with_replacement(range(free), 2):
             curvature = shares[:, i] * ((i == j) - shares[:, j])
-            hessian[:, i, :, j] = hessian[:, j, :, i] = (inputs * curvature[:, None]) @ transposed
-        step = np.linalg.solve(hessian.reshape(batch, *ridge.shape) + ridge, gradient.reshape(batch, -1, 1))
+            hessian[:, i, :, j] = hessian[:, j, :, i] = (inputs * curvature[:, None]) @ inputs.mT
+        step = np.linalg.solve(hessian.reshape(-1, *ridge.shape) + ridge, gradient.reshape(len(inputs), -1, 1))
         # Nearly separable classes can make a step overshoot. It is then taken back by half.
         weights = np.where(improved, weights - step.reshape(weights.shape), (weights + best) / 2)
-    return best
+        is_moving = np.abs(weights - best).max(axis=(1, 2)) > _SETTLED_STEP
+        fitted[going_on] = np.where(is_moving[:, None, None], best, weights)
+        if not is_moving.all():
+            state = going_on, inputs, weights, best, least_loss
+            going_on, inputs, weights, best, least_loss = (each[is_moving] for each in state)
+        if not len(going_on):
+            break
+    return fitted
 
 
 def _outputs(weights: Floats, inputs: Floats) -> Floats:
@@ -107,21 +119,30 @@ def _class_units(values: Floats, used: Mask) -> tuple[Floats, Floats, Floats]:
 def _two_means(values: Floats, used: Mask) -> Mask:
     """(batch, row): the rows of the second cluster, by distances in units of each feature's range."""
     count = used.sum(axis=1, keepdims=True)
-    first, last = (np.take_along_axis(values, row[:, None], axis=2) for row in _starting_rows(used, count))
-    extent = np.ptp(np.where(used[:, None], values, first), axis=2, keepdims=True)
-    metric = 1 / np.maximum(extent, 1e-12) ** 2
-    total = values @ used[..., None]
-    second = np.zeros_like(used)
+    batch = np.arange(len(used))
+    first, last = (values[batch, :, row[:, 0], None] for row in _starting_rows(used, count))
+    # A row that is not used is put on the first centre, where it widens no range.
+    moved = np.where(used[:, None], values - first, 0)
+    extent = np.maximum(np.ptp(moved, axis=2, keepdims=True), 1e-12)
+    moved /= extent
+    first, last, total = np.zeros_like(first), (last - first) / extent, moved.sum(axis=2, keepdims=True)
+    found, second = np.zeros_like(used), np.zeros_like(used)
     for _ in range(KMEANS_STEPS):
-        direction = ((last - first) * metric).mT
-        nearer = used & (direction @ values > direction @ (first + last) / 2)[:, 0]
-        if np.array_equal(nearer, second):
-            break
-        second = nearer
-        size, part = second.sum(axis=1)[:, None, None], values @ second[..., None].astype(float)
+        direction = (last - first).mT
+        nearer = used & (direction @ moved > direction @ (first + last) / 2)[:, 0]
+        is_moving, second = (nearer != second).any(axis=1), nearer
+        if is_moving.mean() < 0.5:  # copying pays only when it leaves out many
+            found[batch] = second
+            state = batch, moved, used, second, count, total
+            batch, moved, used, second, count, total = (each[is_moving] for each in state)
+            if not len(batch):
+                break
+        members = second[..., None].astype(float)
+        size, part = members.sum(axis=1, keepdims=True), moved @ members
         first = (total - part) / np.maximum(count[..., None] - size, 1)
         last = np.where(size > 0, part / np.maximum(size, 1), first)
-    return second
+    found[batch] = second
+    return found
 
 
 def _starting_rows(used: Mask, count: NDArray[np.intp]) -> list[NDArray[np.intp]]:

@@ -12,11 +12,13 @@ from SpineCADLib.core.geometry import Mask
 from SpineCADLib.learning.rbf_network import Floats, fit_networks
 
 Indices = NDArray[np.intp]
-Scorer = Callable[[list[int]], Indices]
-"""From columns of the table to the (repeat, row) class that each row gets while it is held out."""
+Scorer = Callable[[list[int], list[int]], Indices]
+"""From some columns, and others to add one at a time, to the (added, repeat, row) class of each held-out row."""
 
 VARIANCE_FLOOR = 1e-4
 """Added to naive Bayes' variances, as a share of the feature's. WEKA's rounding of values adds about as much."""
+_NETWORKS_AT_ONCE = 100
+"""Measured: enough to spread numpy's overhead, and few enough to stay in the processor's cache."""
 _CLASS_BITS = 0b11
 _FURTHEST = np.iinfo(np.int32).max
 
@@ -45,14 +47,20 @@ def _neighbours(k: int, values: Floats, classes: Indices, training: Mask, split_
     # Positive floats sort as their bits do. With each row's class in the last two bits of its distance, and rows of
     # the same fold made the furthest, one partition finds the votes.
     marks = np.where(training[split_of.T], classes, _FURTHEST).astype(np.int32)
-    class_numbers = np.arange(classes.max() + 1)[:, None, None, None]
+    class_numbers = np.arange(classes.max() + 1)[:, None, None, None, None]
 
-    def predict(columns: list[int]) -> Indices:
-        keys = (weights[..., columns] @ squares[:, columns]).view(np.int32)
-        keys &= ~_CLASS_BITS
-        keys |= marks
-        keys.partition(k - 1)
-        votes = np.ascontiguousarray(keys[..., :k].T) & _CLASS_BITS
+    def predict(columns: list[int], added: list[int]) -> Indices:
+        shared = weights[..., columns] @ squares[:, columns]
+        keys, nearest = np.empty(shared.shape, np.int32), np.empty((len(added), *shared.shape[:2], k), np.int32)
+        distances = keys.view(np.float32)
+        for position, column in enumerate(added):
+            np.einsum("rp,ro->rpo", weights[..., column], squares[:, column], out=distances)
+            distances += shared
+            keys &= ~_CLASS_BITS
+            keys |= marks
+            keys.partition(k - 1)
+            nearest[position] = keys[..., :k]
+        votes = np.ascontiguousarray(nearest.transpose(3, 0, 2, 1)) & _CLASS_BITS
         return (votes == class_numbers).sum(axis=1).argmax(axis=0)
 
     return predict
@@ -67,15 +75,24 @@ def _naive_bayes(values: Floats, classes: Indices, training: Mask, split_of: Ind
     held_out = standard[split_of, :, np.arange(len(classes))][:, :, None]
     logs = -((held_out - means[split_of]) ** 2 / variances[split_of] + np.log(variances)[split_of]) / 2
     evidence, priors = np.ascontiguousarray(np.moveaxis(logs, -1, 0)), np.log(counts)[split_of, :, 0]
-    return lambda columns: (priors + evidence[columns].sum(axis=0)).argmax(axis=-1)
+    return lambda columns, added: (priors + evidence[columns].sum(axis=0) + evidence[added]).argmax(axis=-1)
 
 
 def _rbf_network(values: Floats, classes: Indices, training: Mask, split_of: Indices) -> Scorer:
     standard = _standardised(values, training)
 
-    def predict(columns: list[int]) -> Indices:
-        _, probabilities = fit_networks(standard[:, columns], classes, training)
-        return probabilities[split_of, :, np.arange(len(classes))].argmax(axis=-1)
+    def held_out(subsets: Indices) -> Indices:
+        batch = standard[np.arange(len(training))[:, None], subsets[:, None]].reshape(
+            -1, subsets.shape[1], len(classes)
+        )
+        _, probabilities = fit_networks(batch, classes, np.tile(training, (len(subsets), 1)))
+        by_subset = probabilities.reshape(len(subsets), len(training), -1, len(classes))
+        return by_subset.transpose(0, 1, 3, 2)[:, split_of, np.arange(len(classes))].argmax(axis=-1)
+
+    def predict(columns: list[int], added: list[int]) -> Indices:
+        subsets = np.array([sorted([*columns, column]) for column in added])
+        parts = np.array_split(subsets, -(-len(added) * len(training) // _NETWORKS_AT_ONCE))
+        return np.concatenate([held_out(part) for part in parts])
 
     return predict
 

@@ -30,10 +30,10 @@ def select_features(samples: Samples, classifier: str, random: np.random.Generat
     folds = np.array([patient_folds(samples, INNER_FOLDS, random) for _ in range(REPEATS)])
     predict = make_scorer(classifier, samples.values[:, varying], samples.classes, folds)
 
-    def merit(subset: Subset) -> float:
-        return -repeated_error((predict(list(subset)) != samples.classes).mean(axis=1))
+    def merits(parent: Subset, added: list[int]) -> list[float]:
+        return [-repeated_error(each) for each in (predict(list(parent), added) != samples.classes).mean(axis=2)]
 
-    return varying[list(best_first(merit, len(varying)))].tolist()
+    return varying[list(best_first(merits, len(varying)))].tolist()
 
 
 def repeated_error(errors: Floats) -> float:
@@ -46,10 +46,10 @@ def repeated_error(errors: Floats) -> float:
     return total / count
 
 
-def best_first(merit: Callable[[Subset], float], features: int) -> Subset:
+def best_first(merits: Callable[[Subset, list[int]], list[float]], features: int) -> Subset:
     """Grow the best open subset by each feature in turn, until five such steps in a row bring no gain.
 
-    Unlike in WEKA, the result has at least one feature.
+    `merits` rates a subset with each of some features added. Unlike in WEKA, the result has at least one feature.
     """
     seen: set[Subset] = set()
     open_subsets: dict[Subset, float] = {(): -np.inf}
@@ -59,11 +59,11 @@ def best_first(merit: Callable[[Subset], float], features: int) -> Subset:
         parent = max(open_subsets, key=open_subsets.__getitem__)
         del open_subsets[parent]
         stale += 1
-        for feature in range(features):
-            subset = tuple(sorted({*parent, feature}))
-            if subset not in seen:
-                seen.add(subset)
-                open_subsets[subset] = merit(subset)
-                if open_subsets[subset] > best_merit + LEAST_GAIN:
-                    best, best_merit, stale = subset, open_subsets[subset], 0
+        grown = {feature: tuple(sorted({*parent, feature})) for feature in range(features)}
+        grown = {feature: subset for feature, subset in grown.items() if subset not in seen}
+        seen.update(grown.values())
+        for subset, merit in zip(grown.values(), merits(parent, list(grown)) if grown else (), strict=True):
+            open_subsets[subset] = merit
+            if merit > best_merit + LEAST_GAIN:
+                best, best_merit, stale = subset, merit, 0
     return best

@@ -26,17 +26,21 @@ def test_the_scorer_predicts_as_the_estimator_does(name, task):
             )
             for each in folds
         ]
-        np.testing.assert_array_equal(predict(columns), expected)
+        np.testing.assert_array_equal(predict(columns[1:], [25, columns[0], 23])[1], expected)
+
+
+def one_by_one(merit):
+    return lambda parent, added: [merit(tuple(sorted([*parent, feature]))) for feature in added]
 
 
 def test_best_first_backtracks_where_a_greedy_search_would_stop():
     merits = {(0,): 0.7, (1,): 0.6, (1, 2): 0.65, (1, 2, 3): 0.9}
-    assert best_first(lambda subset: merits.get(subset, 0.5), 5) == (1, 2, 3)
+    assert best_first(one_by_one(lambda subset: merits.get(subset, 0.5)), 5) == (1, 2, 3)
 
 
 def test_best_first_stops_after_five_steps_with_no_gain_and_tries_nothing_twice():
     tried = []
-    assert best_first(lambda subset: tried.append(subset) or 0.5, 20) == (0,)
+    assert best_first(one_by_one(lambda subset: tried.append(subset) or 0.5), 20) == (0,)
     assert len(tried) == len(set(tried)) == 20 + 19 + 18 + 17 + 16 + 15
 
 
