@@ -52,7 +52,8 @@ def haralick(levels: NDArray[np.uint8], mask: Mask) -> Floats:
     counts = np.zeros((directions, size, size), np.float32)  # whole numbers, exact up to 16 million
     cells = (direction * size + first) * size + second
     np.add.at(counts.ravel(), np.concatenate([cells, (direction * size + second) * size + first]), np.float32(1))
-    marginal = (histogram(first, size) + histogram(second, size)) / (2 * pairs)
+    row_sums = (histogram(first, size) + histogram(second, size)).astype(float)
+    marginal = row_sums / (2 * pairs)
     sums = histogram(present[first] + present[second], _SUMS) / pairs
     differences = histogram(np.abs(present[first] - present[second]), _LEVELS) / pairs
 
@@ -81,7 +82,7 @@ def haralick(levels: NDArray[np.uint8], mask: Mask) -> Floats:
         _entropy(differences),
         -information / np.maximum(marginal_entropy, _TINY),
         np.sqrt(1 - np.exp(-2 * information)),
-        _maximal_correlation(counts, 2 * pairs * marginal),
+        _maximal_correlation(counts, row_sums),
     )
     return np.mean(features, axis=1)
 

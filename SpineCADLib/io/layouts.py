@@ -8,6 +8,7 @@ from pathlib import Path
 from SpineCADLib.core.case import Case
 from SpineCADLib.core.errors import InputError
 from SpineCADLib.io import files, folders
+from SpineCADLib.io.dicom.sources import is_dicom
 from SpineCADLib.io.names import SEQUENCE
 
 _IMAGE_FOLDER = re.compile(r"images(tr|ts|va)?", re.I)
@@ -25,9 +26,7 @@ def bids_cases(root: Path) -> list[Case]:
     visits = [(subject, visit) for subject in subjects for visit in _folders(subject, "ses-*") or [subject]]
     # Without its description, a folder that also holds other studies is a plain cohort, or those would be lost.
     others = [entry for entry in _entries(root) if entry not in subjects and entry.name not in _BESIDE_SUBJECTS]
-    others = [
-        entry for entry in others if not (entry / files.LEDGER).exists() and not (entry / "cases").is_dir()
-    ]  # results
+    others = [entry for entry in others if not holds_only_results(entry)]
     looks_like_bids = not others and any((visit / "anat").is_dir() for _, visit in visits)
     if not ((root / "dataset_description.json").is_file() or looks_like_bids):
         return []
@@ -35,6 +34,16 @@ def bids_cases(root: Path) -> list[Case]:
         Case("_".join(visit.relative_to(root).parts), subject.name, next(iter(_folders(visit, "anat")), visit))
         for subject, visit in visits
     ]
+
+
+def holds_only_results(folder: Path) -> bool:
+    """A demo's folder holds scans beside its results. A batch's holds none, and only its cases if it was stopped."""
+    is_output = (folder / files.LEDGER).exists() or any(folder.glob("cases/*/.spinecad*"))
+    return is_output and not any(
+        folders.field_of(path) not in (None, "segmentation", "landmarks") or is_dicom(path)
+        for path in folder.iterdir()
+        if path.is_file()
+    )
 
 
 def paired_cases(root: Path) -> list[Case]:

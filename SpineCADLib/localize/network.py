@@ -108,7 +108,7 @@ def with_second_opinion(maps: TissueMaps, series: Series, companion: Series, mid
             rank[position] += share[::RANK_STRIDE, ::RANK_STRIDE] * (their_rank - rank[position])
 
     sideways = np.abs(maps.slices[:, None] - list(midline)).min(axis=1) * grid.spacing[0]
-    runtime.in_parallel(consult, np.flatnonzero(sideways <= _SECOND_OPINION_MM))
+    runtime.in_parallel(consult, np.flatnonzero(sideways <= _SECOND_OPINION_MM).tolist())
     return replace(maps, tissue=tissue, rank=rank)
 
 

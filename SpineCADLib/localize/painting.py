@@ -35,11 +35,11 @@ def paint(maps: TissueMaps, midline: NDArray[np.intp], bodies: dict[str, FoundBo
     def fill(position: int) -> None:
         best = np.full(planes.shape[1:], _LEAST_CHANCE, np.float32)
         for kind in (BODY, DISC, CANAL):
-            chance = resized(np.ascontiguousarray(maps.tissue[position, kind]), best.shape, window)
+            chance = resized(np.ascontiguousarray(maps.tissue[position, kind]), planes[position].shape, window)
             np.copyto(planes[position], territories[kind - BODY], where=chance > best)
             best = np.maximum(best, chance)
 
-    runtime.in_parallel(fill, np.flatnonzero(sideways.min(axis=1) <= _SIDE_REACH_MM))
+    runtime.in_parallel(fill, np.flatnonzero(sideways.min(axis=1) <= _SIDE_REACH_MM).tolist())
     _tidy(planes, len(names), sideways, float(np.prod(grid.spacing[1:])))
     labels = np.zeros(grid.shape, np.uint8)
     step = int(np.diff(maps.slices).min()) if len(maps.slices) > 1 else 1

@@ -8,7 +8,8 @@ from PIL import Image
 from SpineCADLib.core.geometry import Points
 from SpineCADLib.core.landmarks import slice_index
 from SpineCADLib.core.result import Analysis, Marker, Row
-from SpineCADLib.localize.axial import AxialSlice
+from SpineCADLib.core.spine import Spines
+from SpineCADLib.localize.axial import AxialSlice, slices_through
 from SpineCADLib.report import figures, tables
 from SpineCADLib.report.figures import Figure, Shape
 from SpineCADLib.report.labels import Label
@@ -36,7 +37,7 @@ class AxialPicture:
 
 
 def close_ups(analysis: Analysis, row: Row) -> list[Figure]:
-    """One for each slice that holds a marker of the level."""
+    """One for each slice that holds a marker of the level. A disc with none has its nearest slice, bare."""
     axials, on_slice = analysis.spines.exam.axial_by_name, dict[tuple[str, int], list[Marker]]()
     for marker in analysis.markers:
         if marker.level == row.level and (series := axials.get(marker.sequence)):
@@ -48,7 +49,18 @@ def close_ups(analysis: Analysis, row: Row) -> list[Figure]:
         weighting = "T2" if markers[0].quantity == "sac_area_mm2" else "T1"
         caption = f"Axial {weighting}, slice {index + 1} of {grid.shape[0]}"
         shown.append(_figure(AxialPicture(AxialSlice(axials[name], index, middle)), markers, row, caption))
-    return shown
+    return shown or _nearest(analysis.spines, row)
+
+
+def _nearest(spines: Spines, row: Row) -> list[Figure]:
+    spine = spines.primary
+    if row.level not in spine.discs or not spine.grid.sized:
+        return []
+    through = [each for series in spines.exam.axial for each in slices_through(spine, row.level, series)]
+    if not (where := min(through, key=lambda each: each.from_disc_mm, default=None)):
+        return []
+    caption = f"Axial, slice {where.index + 1} of {where.series.grid.shape[0]}, placed by its header"
+    return [_figure(AxialPicture(where), [], row, caption)]
 
 
 def _figure(picture: AxialPicture, markers: list[Marker], row: Row, caption: str) -> Figure:

@@ -10,7 +10,7 @@ from SpineCADLib.core.errors import InputError
 from SpineCADLib.core.roles import ROLES
 from SpineCADLib.io import files, folders
 from SpineCADLib.io.dicom.sources import is_dicom
-from SpineCADLib.io.layouts import bids_cases, paired_cases
+from SpineCADLib.io.layouts import bids_cases, holds_only_results, paired_cases
 from SpineCADLib.io.options import default_name, parse_pixel_size, split_series
 from SpineCADLib.io.tables.rows import Row, read_table
 
@@ -89,7 +89,7 @@ def _from_folder(folder: Path) -> list[Case]:
     studies, loose, slices = [], defaultdict(list), []
     for entry in entries:
         if entry.is_dir():
-            if not _holds_only_results(entry):
+            if not holds_only_results(entry):
                 studies.append(entry)
         elif files.has_ending(entry, ".zip"):
             studies.append(entry)
@@ -103,16 +103,6 @@ def _from_folder(folder: Path) -> list[Case]:
     for subject, paths in loose.items():
         cases += _loose_cases(subject or default_name(folder), paths, folder)
     return _with_unique_names(cases)
-
-
-def _holds_only_results(folder: Path) -> bool:
-    """A demo's folder holds scans beside its results. A batch's holds none, and only its cases if it was stopped."""
-    is_output = (folder / files.LEDGER).exists() or any(folder.glob("cases/*/.spinecad*"))
-    return is_output and not any(
-        folders.field_of(path) not in (None, "segmentation", "landmarks") or is_dicom(path)
-        for path in folder.iterdir()
-        if path.is_file()
-    )
 
 
 def _are_one_study(paths: list[Path]) -> bool:
