@@ -10,7 +10,7 @@ from SpineCADLib.core.spine import Spine
 from SpineCADLib.findings.disc_network import Scores
 from SpineCADLib.io.cases import read_case
 from SpineCADLib.io.tables.cohorts import read_cohort
-from Training.datasets import data_folder, fold, rows
+from Training.datasets import data_folder, disc_labels, fold, rows
 from Training.spines import outlined_spines
 
 SOURCE = "sudirman"
@@ -34,6 +34,10 @@ class AxialCase:
     """Empty where the patient has no axial slices."""
     labels: dict[str, Scores]
     """By disc: the sac from 0 to 3, and the left and the right foramen. NaN is unknown."""
+
+    @property
+    def findings(self) -> dict[str, str]:
+        return {disc: label["finding"] for disc, label in disc_labels(SOURCE).get(self.name, {}).items()}
 
     @property
     def patient(self) -> str:

@@ -31,7 +31,7 @@ from SpineCADLib.findings.disc_network import (
 from SpineCADLib.findings.disc_slices import disc_slices
 from SpineCADLib.learning.adjustment import best_kappa_cut
 from SpineCADLib.localize.spines import locate
-from Training.datasets import disc_labels, fold
+from Training.datasets import FOLDS, disc_labels, fold
 from Training.disc_truth import LABELS, is_labelled, truth
 from Training.shipping import ship
 from Training.spines import outlined_spines
@@ -97,8 +97,8 @@ def _labelled(scans: list[Scored]) -> list[tuple[Scored, str]]:
     ]
 
 
-def logistic_weights(rows: ArrayLike, answers: ArrayLike, weights: ArrayLike) -> list[float]:
-    model = LogisticRegression(C=3, solver="newton-cholesky").fit(rows, answers, weights)
+def logistic_weights(rows: ArrayLike, answers: ArrayLike, weights: ArrayLike, penalty: float = 1 / 3) -> list[float]:
+    model = LogisticRegression(C=1 / penalty, solver="newton-cholesky").fit(rows, answers, weights)
     return np.append(model.coef_, model.intercept_).round(4).tolist()
 
 
@@ -160,6 +160,12 @@ def calibrate(scored: list[Scored]) -> Calibration:
     return refitted(
         Calibration({}, {}, usual, np.round(heights, 4).tolist(), _stack_margins(scored), pfirrmann), single, LABELS
     )
+
+
+@cache
+def fold_calibrations() -> list[Calibration]:
+    """For each fold, the one that is fitted to the others."""
+    return [calibrate([scan for scan in out_of_fold() if scan.fold != own]) for own in range(FOLDS)]
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The figures of the disc network's card."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,8 +12,10 @@ from SpineCADLib.core import anatomy
 from SpineCADLib.findings.disc_network import Calibration, grade
 from SpineCADLib.findings.herniation import disc_class
 from SpineCADLib.findings.narrowing import is_narrowed
+from SpineCADLib.findings.stenosis_model import log_odds
 from SpineCADLib.learning import metrics
-from Training.calibrate_discs import MIDDLE_SLICES, calibrate, is_unseen, out_of_fold, refitted
+from Training import calibrate_stenosis
+from Training.calibrate_discs import MIDDLE_SLICES, fold_calibrations, is_unseen, out_of_fold, refitted
 from Training.cards import share, with_interval, write_table
 from Training.datasets import FOLDS, disc_labels, fold, rows
 from Training.disc_truth import truth
@@ -85,6 +87,23 @@ def judged_discs(calibration_of: Callable[[str, int], Calibration]) -> list[Judg
     ]
 
 
+def with_axial_t1() -> list[Judged]:
+    """Sudirman's discs on T2, as they are read when the patient's axial slices are given too."""
+    axial = {(d.case.name, d.level): d for d in calibrate_stenosis.every_disc() if d.seen.axial is not None}
+
+    def joined(disc: Judged) -> Judged:
+        if not (disc.cells and (both := axial.get((disc.case, disc.level)))):
+            return disc
+        sagittal = np.append(log_odds(disc.cells["p_herniation"], disc.cells["p_bulge"]), both.seen.sagittal[2:])
+        seen = replace(both.seen, sagittal=sagittal)
+        chance = seen.herniation(calibrate_stenosis.fold_calibrations()[both.case.fold])
+        cells = disc.cells | {"p_herniation": chance, "p_bulge": max(disc.cells["p_bulge"], chance)}
+        cuts = fold_calibrations()[fold(disc.source, disc.case)].cuts
+        return replace(disc, cells=cells | {"finding": disc_class(cells, cuts)})
+
+    return list(map(joined, _of(judged_discs(lambda _, own: fold_calibrations()[own]), "sudirman")))
+
+
 def _of(discs: list[Judged], source: str, sequence: str = "t2") -> list[Judged]:
     return [disc for disc in discs if (disc.source, disc.sequence) == (source, sequence)]
 
@@ -126,7 +145,9 @@ def _scale_row(name: str, discs: list[Judged]) -> list[str]:
 
 
 def _write_classes(judged: list[Judged], abroad: list[Judged]) -> None:
-    herniation, scale = [], []
+    whole = "**sudirman, T2 and axial T1**", with_axial_t1()
+    fold_0 = [disc for disc in whole[1] if fold(disc.source, disc.case) == 0]
+    herniation, scale = [_herniation_row(*whole), _herniation_row("fold 0 alone", fold_0)], [_scale_row(*whole)]
     for source, other in _OTHER.items():
         discs, elsewhere = _of(judged, source), (f"calibrated on {other} alone", _of(abroad, source))
         herniation += [
@@ -201,7 +222,7 @@ def _write_others(judged: list[Judged]) -> None:
 
 def write_figures() -> None:
     rests = [[scan for scan in out_of_fold() if scan.fold != each] for each in range(FOLDS)]
-    on_both = [calibrate(rest) for rest in rests]
+    on_both = fold_calibrations()
     on_other = {
         source: [
             refitted(calibration, [scan for scan in rest if scan.source == other], ("p_herniation", "p_bulge"))

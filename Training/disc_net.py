@@ -2,22 +2,20 @@
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from SpineCADLib.measure.disc_picture import standardise
 from Training.disc_samples import TARGETS, YES_OR_NO, DiscSample, augment
 from Training.optimiser import Optimiser
 from Training.unet import Residual, convolution
 
 BATCH = 64
-STEPS = 550
+STEPS = 750
 SIMULATED_SHARE = 0.1
 RATE = 3e-3
 DECAY = 0.3
 WIDTH = 24
-_WEIGHTS = torch.tensor([2, 1, 0.5, 0.5, 0.5, 0.3, 0.3, 1, 0.5, 0.5])
+_WEIGHTS = torch.tensor([2, 1, 0.5, 0.5, 0.5, 0.7, 0.3, 0.7, 0.7, 1, 0.5, 0.5])
 
 
 class DiscNet(nn.Module):
@@ -70,9 +68,3 @@ def train_member(samples: list[DiscSample], seed: int) -> DiscNet:
         )
         optimiser.step((losses * known * _WEIGHTS).sum(1).mean(), RATE, step / STEPS)
     return network.eval()
-
-
-def score(network: nn.Module, samples: list[DiscSample]) -> NDArray[np.float32]:
-    pictures = torch.from_numpy(standardise(np.stack([sample.centre for sample in samples])))[:, None]
-    with torch.no_grad():
-        return torch.cat([network(part) for part in pictures.split(128)]).numpy()

@@ -13,9 +13,10 @@ from SpineCADLib.findings.disc_network import level_index, usual_depth
 from SpineCADLib.findings.disc_slices import DiscSlice, disc_slices
 from SpineCADLib.measure.disc_picture import ORIGIN, SHAPE, STEP_MM, cut_out, offsets_mm, standardise
 from Training.datasets import disc_labels, fold, rows
+from Training.disc_truth import truth
 from Training.spines import outlined_spines
 
-YES_OR_NO = ("herniation", "bulge", "spider_bulge", "box_bulge", "box_stenosis", "narrowing", "slip")
+YES_OR_NO = ("herniation", "bulge", "spider_bulge", "box_bulge", "box_stenosis", "narrowing", "slip", "modic", "defect")
 GRADED = ("pfirrmann", "sudirman_pfirrmann", "displacement")
 TARGETS = (*YES_OR_NO, *GRADED)
 _MARGIN = 12
@@ -45,6 +46,11 @@ class DiscSample:
         return level_index(self.level)
 
     @property
+    def contour_targets(self) -> tuple[float, float]:
+        """For herniation, and for a bulge as its own source calls one."""
+        return self.targets["herniation"], self.targets["bulge" if self.source == "sudirman" else "spider_bulge"]
+
+    @property
     def centre(self) -> NDArray[np.float32]:
         return self.picture[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
 
@@ -58,6 +64,7 @@ def _targets(source: str, label: dict[str, str], sequence: str) -> dict[str, flo
             targets["bulge"] = {"normal": 0, "mild_bulge": 0.6}.get(finding, 1)
         else:
             targets |= {"spider_bulge": float(finding != "normal"), "narrowing": float(label["narrowing"])}
+            targets |= {"modic": float(truth("p_modic", label)), "defect": float(truth("p_endplate_defect", label))}
     if label.get("pfirrmann") and sequence == "t2":
         targets["sudirman_pfirrmann" if source == "sudirman" else "pfirrmann"] = float(label["pfirrmann"]) - 3
     return targets

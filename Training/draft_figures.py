@@ -18,10 +18,10 @@ from SpineCADLib.pipeline import analyze_inputs
 from Training import calibrate_discs, calibrate_stenosis
 from Training.axial_cases import SOURCE, axial_cases
 from Training.cards import share, write_table
-from Training.datasets import FOLDS, data_folder, is_held_out, rows
-from Training.disc_figures import judged_discs
-from Training.fitness_figures import PAGE
+from Training.datasets import data_folder, is_held_out, rows
+from Training.disc_figures import with_axial_t1
 
+CARD = "draft.md"
 _LUMBAR = (*anatomy.LUMBAR_BODIES, *anatomy.LUMBAR_DISCS)
 _FINDINGS = ("Herniation", "Sac", "Foramina", "Fracture")
 _REFUSED = "the study is refused"
@@ -41,18 +41,12 @@ def results(source: str) -> dict[str, Result | None]:
 
 
 def _wrong_herniations() -> set[str]:
-    scans = calibrate_discs.out_of_fold()
-    others = [calibrate_discs.calibrate([scan for scan in scans if scan.fold != own]) for own in range(FOLDS)]
-    discs = (
-        each for each in judged_discs(lambda _, own: others[own]) if (each.source, each.sequence) == (SOURCE, "t2")
-    )
-    return {disc.case for disc in discs if (disc.cells.get("finding") == "herniation") != disc.herniated}
+    return {disc.case for disc in with_axial_t1() if (disc.cells.get("finding") == "herniation") != disc.herniated}
 
 
 def _wrong_stenoses() -> tuple[set[str], set[str]]:
     """For the sac, and for the foramina."""
-    discs = [disc for case in axial_cases() for disc in calibrate_stenosis.out_of_fold(case)]
-    others = [calibrate_stenosis.calibrate([disc for disc in discs if disc.case.fold != own]) for own in range(FOLDS)]
+    discs, others = calibrate_stenosis.every_disc(), calibrate_stenosis.fold_calibrations()
     stated = {}
     for disc in discs:
         seen, calibration = disc.seen, others[disc.case.fold]
@@ -114,8 +108,8 @@ def _doubts(sources: tuple[str, ...]) -> list[list[object]]:
 
 def write_figures() -> None:
     sources = (SOURCE, "spider")
-    write_table(PAGE, "doubtful studies", ("", *(f"`{source}`" for source in sources)), _doubts(sources))
-    write_table(PAGE, "drafts", ("The draft agrees on", "Fold 0", "All folds"), _agreement())
+    write_table(CARD, "doubtful studies", ("", *(f"`{source}`" for source in sources)), _doubts(sources))
+    write_table(CARD, "drafts", ("The draft agrees on", "Fold 0", "All folds"), _agreement())
 
 
 if __name__ == "__main__":

@@ -13,13 +13,14 @@ from SpineCADLib.localize.chain import find_chain
 from SpineCADLib.localize.naming import count_levels
 from SpineCADLib.localize.network import BODY, CANAL, DISC, RANK_STRIDE, nearest_pixels, resized
 from Training.lesions import Scene, with_extrusion, with_ligament, with_plate
-from Training.outline_labels import LabelledSlice
+from Training.outline_labels import ANY, LabelledSlice
 from Training.outline_samples import Sampler
 from Training.scanner_variation import Image, vary_scanner
 from Training.unet import RANKS, TISSUES, Probabilities
 
 Maps = NDArray[np.float32]
 TISSUE_BITS = (1 << np.arange(TISSUES)).astype(np.uint8)
+_RIM_MM = 24
 _BLOCKS = (slice(RANK_STRIDE // 2, None, RANK_STRIDE),) * 2
 
 
@@ -40,8 +41,8 @@ def opinion(teacher: Probabilities, image: Image) -> tuple[Maps, Maps]:
     return tissue[0, :, :rows, :columns].contiguous().numpy(), rank[0].contiguous().numpy()
 
 
-def as_taught(labelled: LabelledSlice, teacher: Probabilities) -> LabelledSlice:
-    """The slice with the teacher's outlines, and its levels where it is sure of them."""
+def as_taught(labelled: LabelledSlice, teacher: Probabilities, *, with_rims: bool) -> LabelledSlice:
+    """The slice with the teacher's outlines. The levels are the public ones, or else its own where it is sure."""
     native = labelled.image.shape
     shape = round(native[0] * labelled.pixel_mm), round(native[1] * labelled.pixel_mm)
     tissue, votes = opinion(teacher, resized(labelled.image, shape))
@@ -50,8 +51,13 @@ def as_taught(labelled: LabelledSlice, teacher: Probabilities) -> LabelledSlice:
     if len(chain) > 3 and (count := count_levels(chain, votes)).certainty > 0.95:
         for found in chain:
             rank[*found.pixels.T] = max(count.lowest + 1 + found.step, 0)
-    rank = ndimage.maximum_filter(rank, 5)[np.ix_(*map(nearest_pixels, native, shape))] * (kinds == BODY)
-    return replace(labelled, allowed=TISSUE_BITS[kinds], rank=rank)
+    rank = ndimage.maximum_filter(rank, 5)[np.ix_(*map(nearest_pixels, native, shape))]
+    rank = np.where(labelled.rank > 0, labelled.rank, rank) * (kinds == BODY)
+    near_disc, near_sac = (
+        ndimage.maximum_filter(kinds == each, int(_RIM_MM / labelled.pixel_mm)) for each in (DISC, CANAL)
+    )
+    is_known = with_rims | (kinds == BODY) | ~(near_disc & near_sac)
+    return replace(labelled, allowed=np.where(is_known, TISSUE_BITS[kinds], np.uint8(ANY)), rank=rank)
 
 
 def rehearsal(sampler: Sampler, rng: np.random.Generator) -> Lesson:

@@ -2,8 +2,6 @@
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
 from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,50 +13,21 @@ from SpineCADLib.measure.endplate_picture import SHAPE
 from Training.datasets import FOLDS, disc_labels, fold
 from Training.disc_truth import truth
 from Training.export import export
+from Training.resnet import CONTRAST, EarlyLayers
 from Training.spines import outlined_spines
 
-PRETRAINED = "timm/resnet18.a1_in1k"
 OUTPUTS = ("p_modic", "p_endplate_defect")
 FEATURES = 256
 RIDGE = 1500
 LOG_ODDS = 4
 """The step from no to yes, which puts the scores on about the scale of log odds."""
-CONTRAST = 0.8
-"""Brings a standardised picture to about the spread of ImageNet's."""
 
 
-class Block(nn.Module):
-    """ResNet's basic block, with the names that the pretrained weights have."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        stride = outputs // inputs
-        self.conv1, self.bn1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs)
-        self.conv2, self.bn2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False), nn.BatchNorm2d(outputs)
-        self.downsample = nn.Sequential()
-        if stride > 1:
-            self.downsample.extend([nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs)])
-
-    def forward(self, features: Tensor) -> Tensor:
-        inner = self.bn2(self.conv2(self.bn1(self.conv1(features)).relu()))
-        return (inner + self.downsample(features)).relu()
-
-
-class Trunk(nn.Module):
+class Trunk(EarlyLayers):
     """Gives the mean and the maximum of each of its last layer's channels."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.conv1, self.bn1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
-        self.layer1 = nn.Sequential(Block(64, 64), Block(64, 64))
-        self.layer2 = nn.Sequential(Block(64, 128), Block(128, 128))
-        weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
-        weights["conv1.weight"] = CONTRAST * weights["conv1.weight"].sum(1, keepdim=True)  # grey in all three colours
-        self.load_state_dict({name: weights[name] for name in self.state_dict()})
-
     def forward(self, image: Tensor) -> Tensor:
-        features = self.bn1(self.conv1(functional.interpolate(image, scale_factor=2.0, mode="bilinear"))).relu()
-        features = self.layer2(self.layer1(functional.max_pool2d(features, 3, 2, 1)))
+        features = super().forward(functional.interpolate(image, scale_factor=2.0, mode="bilinear"))
         return torch.cat([features.mean((2, 3)), features.amax((2, 3))], 1)
 
 
@@ -75,8 +44,8 @@ def labelled_endplates() -> tuple[Tensor, np.ndarray, np.ndarray]:
     for (source, case, _), spine in outlined_spines().items():
         labels = disc_labels(source).get(case, {})
         for disc, slices in disc_slices(spine).items() if source == "spider" else ():
-            if disc in labels:
-                pictures.append(endplate_pictures(spine, slices[0], usual_depth(spine)))
+            if disc in labels and spine.series:
+                pictures.append(endplate_pictures(spine.series, slices[0], usual_depth(spine)))
                 answers.append([LOG_ODDS * (truth(column, labels[disc]) - 0.5) for column in OUTPUTS])
                 folds.append(fold(source, case))
     return torch.from_numpy(standardise(np.array(pictures))), np.array(answers), np.array(folds)
@@ -97,7 +66,7 @@ def fitted_heads(features: np.ndarray, answers: np.ndarray, folds: np.ndarray) -
 
 if __name__ == "__main__":
     pairs, *labels = labelled_endplates()
-    trunk = Trunk().eval()
+    trunk = Trunk(2, CONTRAST).eval()
     with torch.no_grad():
         seen = torch.cat([trunk(part) for part in pairs.reshape(-1, 1, *SHAPE).split(32)]).view(-1, 2, FEATURES)
     network = nn.Sequential(trunk, fitted_heads(seen.numpy(), *labels))

@@ -78,7 +78,7 @@ def export_outlines(network: UNet) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rounds", nargs="*", type=int, default=list(ROUNDS), help="1 to 4 by default; each resumes")
+    parser.add_argument("rounds", nargs="*", type=int, default=[*ROUNDS, LESION_ROUND], help="each resumes")
     for number in parser.parse_args().rounds:
         trained = train_lesions() if number == LESION_ROUND else train("outlines", labelled_slices(), number)
         if number >= max(ROUNDS):

@@ -21,8 +21,9 @@ from SpineCADLib.measure.morphometry import slip
 from SpineCADLib.measure.roi import DiscFrame
 
 NAME, ENDPLATES = "discs", "endplates"
-HERNIATION, BULGE, PFIRRMANN = range(3)
+HERNIATION, BULGE, PFIRRMANN, MODIC_BESIDE, DEFECT_BESIDE = range(5)
 MODIC, DEFECT = range(2)
+"""The outputs of the disc network, and those of the endplate network."""
 _USUAL_DISPLACEMENT = 0.035
 """Of the disc's depth. It stands in where landmarks give the disc no back edge."""
 
@@ -159,17 +160,18 @@ def predictors(seen: dict[str, DiscScores], calibration: Calibration) -> dict[st
     wear = sum(seen[disc].scores[0, HERNIATION] - calibration.usual_scores[level_index(disc)] for disc in lumbar) / 5
     heights = _relative_heights(seen, calibration)
     flattening = sum(1 - heights[disc] for disc in lumbar) / 5
+    fatty = sum(seen[disc].endplates[:, MODIC].mean() for disc in lumbar) / 5
     found = {}
     for disc, scored in seen.items():
-        reach, height, forwards = scored.sizes
+        (reach, height, forwards), midline = scored.sizes, scored.scores[0]
         contour = np.array([*over_slices(scored, calibration.stack_margins), wear, reach, height])
         found[disc] = {
             "p_herniation": contour,
             "p_bulge": contour,
-            "p_slip": np.array([max(forwards, 0), max(-forwards, 0), scored.scores[0, BULGE]]),
-            "p_narrowing": np.array([*scored.scores[0], wear, heights[disc], flattening]),
-            "p_modic": scored.endplates[:, [MODIC]].mean(axis=0),
-            "p_endplate_defect": scored.endplates[:, [DEFECT]].mean(axis=0),
+            "p_slip": np.array([max(forwards, 0), max(-forwards, 0), midline[BULGE]]),
+            "p_narrowing": np.array([*midline[[HERNIATION, BULGE, PFIRRMANN]], wear, heights[disc], flattening]),
+            "p_modic": np.array([scored.endplates[:, MODIC].mean(), midline[MODIC_BESIDE], fatty]),
+            "p_endplate_defect": np.array([scored.endplates[:, DEFECT].mean(), midline[DEFECT_BESIDE]]),
             "p_upper_endplate": scored.endplates[0, [DEFECT]],
             "p_lower_endplate": scored.endplates[1, [DEFECT]],
         }

@@ -8,6 +8,7 @@ from SpineCADLib.core.concerns import block, doubt
 from SpineCADLib.core.errors import NotAssessableError
 from SpineCADLib.core.result import Row, Table
 from SpineCADLib.core.spine import Spine
+from SpineCADLib.findings import stenosis_model
 from SpineCADLib.findings.declaration import (
     BASIS,
     DEGENERATIVE,
@@ -85,7 +86,10 @@ def _classify(context: Context, disc: str, found: Observation) -> None:
         label = "herniation" if prediction.label == "herniation" else "normal"
         found.values |= {"finding": label, "p_herniation": prediction.probabilities["herniation"], "basis": model.name}
     elif grades := context.shared(graded_discs).get(disc):
-        found.values |= {"p_herniation": grades.p_herniation, "p_bulge": grades.p_bulge, "basis": "network"}
+        chance, seen = grades.p_herniation, context.shared(stenosis_model.evidence).get(disc)
+        if seen and seen.views == "axial":
+            chance = seen.herniation(stenosis_model.shipped_calibration())
+        found.values |= {"p_herniation": chance, "p_bulge": max(grades.p_bulge, chance), "basis": "network"}
         found.values["finding"] = disc_class(found.values, shipped_calibration().cuts)
         context.calibrate(FINDING, found)
         if not plain_spine(context):

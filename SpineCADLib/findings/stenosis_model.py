@@ -1,4 +1,4 @@
-"""The chances that the sac and each foramen are narrowed, from the sagittal evidence and the axial T1."""
+"""Joins the sagittal evidence and the axial T1 into the chances of a narrowed sac or foramen, and of a herniation."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -27,6 +27,11 @@ BOX_MM = np.array([(-14.0, -28.5), (23.8, 28.5)])
 LEARNT_DISCS = 3
 """The network has seen only the lowest discs. Higher up, the canal and the foramina have other shapes."""
 SAC_GRADES = ("indented", "compressed", "stenotic")
+SIDES = ("left", "right")
+ONE_SIDED_ODDS = 2.0
+"""Of one foramen over the other. Measured: where they differ less, nine in ten one-sided calls are wrong."""
+MIRRORED = [0, 2, 1, 3, 4]
+"""The order of `Evidence.axial` in a mirror image."""
 _BESIDE_MM = 14.0
 """From a disc to the middle of the bodies beside it."""
 _NEEDED_MM = np.array([(-8, -25), (-8, 25), (16, -25), (16, 25)])
@@ -51,19 +56,19 @@ class Evidence:
     sagittal: Scores
     """The disc's log odds of a herniation and of a bulge, and the sac's depth at the disc and beside it, in cm."""
     axial: Scores | None = None
-    """The network's scores for the sac, the left foramen and the right one."""
+    """The network's scores for the sac, the left foramen, the right one, a herniation and a bulge."""
 
     @property
     def views(self) -> str:
         return "sagittal" if self.axial is None else "axial"
 
     def predictors(self, side: str = "") -> Scores:
-        """Of the sac, or of the foramen on one side. Both sides are judged by the same weights."""
+        """Of the sac and the disc, or of the foramen on one side. Both sides are judged by the same weights."""
         if self.axial is None:
             return self.sagittal
-        sac, left, right = self.axial
-        foramina = {"": [left + right], "left": [left, right], "right": [right, left]}[side]
-        return np.array([*self.sagittal, sac, *foramina])
+        sac, left, right, *disc = self.axial
+        scores = {"": [left + right, *disc], "left": [left, right], "right": [right, left]}[side]
+        return np.array([*self.sagittal, sac, *scores])
 
     def sac(self, calibration: Calibration) -> tuple[str, float]:
         """Its grade, and the chance that it is compressed or worse."""
@@ -72,8 +77,15 @@ class Evidence:
         return ("normal", *SAC_GRADES)[2 + stenotic if compressed else indented], chance
 
     def foramen(self, side: str, calibration: Calibration) -> tuple[str, float]:
-        chance, is_narrowed = calibration.judge(self.views, "narrowed", self.predictors(side))
-        return "narrowed" if is_narrowed else "normal", chance
+        """Its grade and its chance. It shares the likelier side's grade, unless that side clearly stands out."""
+        judged = {each: calibration.judge(self.views, "narrowed", self.predictors(each)) for each in SIDES}
+        (chance, is_narrowed), (highest, is_either) = judged[side], max(judged.values())
+        is_alike = logit(highest) - logit(chance) < np.log(ONE_SIDED_ODDS)
+        return "narrowed" if is_narrowed or (is_either and is_alike) else "normal", chance
+
+    def herniation(self, calibration: Calibration) -> float:
+        """The chance of one, from both views."""
+        return calibration.judge("axial", "herniation", self.predictors())[0]
 
 
 @cache
@@ -93,7 +105,11 @@ def sagittal_evidence(spine: Spine, disc: str, grades: DiscGrades) -> Scores | N
     if (depth := sac_depth(spine, disc)) is None:
         return None
     beside = np.mean([sac_depth(spine, disc, down) or depth for down in (-_BESIDE_MM, _BESIDE_MM)])
-    return np.array([*logit(np.clip([grades.p_herniation, grades.p_bulge], 1e-3, 1 - 1e-3)), depth / 10, beside / 10])
+    return np.array([*log_odds(grades.p_herniation, grades.p_bulge), depth / 10, beside / 10])
+
+
+def log_odds(*chances: float) -> Scores:
+    return logit(np.clip(chances, 1e-3, 1 - 1e-3))
 
 
 @remembered
@@ -101,7 +117,7 @@ def axial_scores(where: AxialSlice, members: slice = slice(None)) -> Scores:
     """The mean of the ensemble's `members`, on the picture and its mirror image, so that neither side is favoured."""
     picture = standardise(where.picture(BOX_MM, STEP_MM))
     scores = runtime.run(NAME, np.stack([picture, picture[:, ::-1]])[:, None])[0][:, members].mean(axis=1, dtype=float)
-    return (scores[0] + scores[1, [0, 2, 1]]) / 2
+    return (scores[0] + scores[1, MIRRORED]) / 2
 
 
 def matched_slices(context: Context) -> Matched:

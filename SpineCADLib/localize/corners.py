@@ -16,6 +16,7 @@ _STIFFNESS = (10, 0.1, 0)
 _CORNER_SHIFT_MM = 1.3
 _ANCHOR_PULL = 0.35
 """Too weak to move a square corner, whose sides fall away at 0.7, but enough to settle a blunt one."""
+_HIDDEN_MM, _STEEPEST_SLOPE = 1.5, 4
 _FEWEST_POINTS = 4
 _SHALLOWEST_CORNER_SINE = 0.3
 _SMOOTHING_SHARE, _LEAST_SMOOTHING_MM = 0.05, 0.8
@@ -47,7 +48,7 @@ def body_points(edge: Points, down: Points, anchors: Points | None = None) -> Po
     angles = np.arctan2(*(np.concatenate([corners, edge]) - centre).T[::-1])
     turned = (angles - angles[0]) % (2 * np.pi)
     side_of = np.searchsorted(turned[:4], turned[4:], side="right") - 1
-    sides = [edge[side_of == side] for side in range(4)]
+    sides = [_in_sight(corners[side], corners[(side + 1) % 4], edge[side_of == side]) for side in range(4)]
     corners = np.array([_sharpened(corners, sides, corner) for corner in range(4)])
     return np.concatenate([_thirds(corners[side], corners[(side + 1) % 4], sides[side]) for side in range(4)])
 
@@ -82,6 +83,13 @@ def _along_side(start: Points, end: Points, side: Points) -> tuple[Points, Point
     axes = np.array([forward, (forward[1], -forward[0])])
     along, off = ((side - start) @ axes.T).T
     return along, off, axes
+
+
+def _in_sight(start: Points, end: Points, side: Points) -> Points:
+    """Without the points that others hide from outside. Seen from its centre, a sunken endplate can pass for a wall."""
+    along, off, _ = _along_side(start, end, side)
+    hidden = off - off[:, None] > _HIDDEN_MM + _STEEPEST_SLOPE * np.abs(along - along[:, None])
+    return side[~hidden.any(axis=1)]
 
 
 def _sharpened(corners: Points, sides: list[Points], corner: int) -> Points:

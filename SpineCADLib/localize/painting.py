@@ -31,6 +31,7 @@ def paint(maps: TissueMaps, midline: NDArray[np.intp], bodies: dict[str, FoundBo
     territories = territories[:, pixels[0]][:, :, pixels[1]]
     sideways = np.abs(maps.slices[:, None] - maps.slices[midline[pixels[0]]]) * grid.spacing[0]
     planes = np.zeros((len(maps.slices), *territories.shape[1:]), np.uint8)
+    discs = np.array([False, *map(anatomy.is_disc, names)])
 
     def fill(position: int) -> None:
         best = np.full(planes.shape[1:], _LEAST_CHANCE, np.float32)
@@ -38,6 +39,7 @@ def paint(maps: TissueMaps, midline: NDArray[np.intp], bodies: dict[str, FoundBo
             chance = resized(np.ascontiguousarray(maps.tissue[position, kind]), planes[position].shape, window)
             np.copyto(planes[position], territories[kind - BODY], where=chance > best)
             best = np.maximum(best, chance)
+        _keep_fragments_whole(planes[position], discs)
 
     runtime.in_parallel(fill, np.flatnonzero(sideways.min(axis=1) <= _SIDE_REACH_MM).tolist())
     _tidy(planes, len(names), sideways, float(np.prod(grid.spacing[1:])))
@@ -91,6 +93,16 @@ def _native_window(
         pixels.append(nearest_pixels(grid.shape[axis + 1], size)[start:stop] - offset)
     (top, bottom), (left, right) = edges
     return tuple(box), (left, top, right, bottom), pixels
+
+
+def _keep_fragments_whole(plane: NDArray[np.uint8], is_disc: Mask) -> None:
+    """A fragment that migrates past a body's middle enters the next disc's territory, but stays its own disc's."""
+    inside = is_disc[plane]
+    pieces, count = ndimage.label(inside)
+    piece, disc = pieces[inside], plane[inside]
+    areas = np.bincount(piece * len(is_disc) + disc, minlength=(count + 1) * len(is_disc)).reshape(count + 1, -1)
+    is_main_piece = areas.argmax(axis=0)[disc] == piece
+    plane[inside] = np.where(is_main_piece, disc, areas.argmax(axis=1)[piece])
 
 
 def _tidy(planes: NDArray[np.uint8], canal: int, sideways: NDArray[np.float64], pixel_mm2: float) -> None:

@@ -40,7 +40,7 @@ class AxialBlock:
             offset > 0, offset * radius / (radius + 0.9 * fullness * self.painter.herniation_reach(_LEFT)), offset
         )
         inside = radius * (1 - (np.abs(offset / radius) ** 2.4 + (_ASIDE / 24) ** 2.4) ** (1 / 2.4))
-        foraminal = 12 * (fullness - np.hypot((_BACK + 5) / 12.5, (_LEFT - 16) / 12))
+        foraminal = 12 * (fullness - np.hypot((_BACK + 4) / 14.5, (_LEFT - 17) / 12))
         return np.maximum(inside, foraminal)
 
     def sac(self, down_mm: float) -> tuple[Field, Field, Field]:

@@ -142,7 +142,7 @@ class Painter:
     def _arch(self, vertebra: Vertebra, left_mm: float) -> None:
         """The spinous process on the midline, the lamina beside it, and the pedicle further out."""
         box, down, back = self._local(vertebra, 62)
-        if vertebra.is_sacral:
+        if vertebra.is_sacral and abs(left_mm) < _CANAL_HALF_WIDTH_MM:
             bone = 3 * (1 - np.hypot(down / 14, (back - vertebra.depth / 3 - 9) / 3))
         elif abs(left_mm) < _CANAL_HALF_WIDTH_MM:
             self._fill(box, 4 * (1 - np.hypot((down - 24) / 9, (back - 23) / 4.5)), LIGAMENT, 0.2 * self.grain[box])

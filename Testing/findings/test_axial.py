@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import ndimage
+from scipy.special import logit
 
 import SpineCADLib
 from SpineCADLib.core.exam import Exam, Series
@@ -16,6 +17,7 @@ from SpineCADLib.core.geometry import Grid
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.roles import Plane, Weighting
 from SpineCADLib.findings.sac import grade_with_area
+from SpineCADLib.findings.stenosis_model import Calibration, Evidence
 from SpineCADLib.inference import runtime
 from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.phantom import generate_exam
@@ -162,6 +164,32 @@ def test_the_close_up_has_the_axial_slices_with_left_on_the_right():
     assert not any("Sac area" in shape.title for figure in overviews for shape in figure.shapes)
     left = next(each for each in phantom().markers if (each.level, each.quantity) == ("L4-L5", "foramen_left"))
     assert (left.sequence, left.points[:, 0].min() > 0) == ("axial_3", True)
+
+
+def test_a_disc_whose_axial_slice_gave_no_answer_still_shows_it():
+    result = with_axials(lambda series: replace(series, weighting=Weighting.OTHER))
+    _, axial = next(each.figures for each in case_figures(result)[1] if each.row.level == "L4-L5")
+    assert (axial.caption[:12], axial.shapes) == ("Axial, slice", [])
+    assert axial.picture.where.series in result.spines.exam.axial[2:4]
+
+
+def test_only_an_axial_t1_through_a_disc_has_a_say_in_its_herniation():
+    alone, with_t2 = with_axials(lambda _: None), with_axials(lambda s: s if s.weighting is Weighting.T2 else None)
+    moved_by_t1 = [row.level for row in alone.discs if row.p_herniation != phantom().row(row.level).p_herniation]
+    assert moved_by_t1 == list(LOWEST)
+    assert [row.p_herniation for row in with_t2.discs] == [row.p_herniation for row in alone.discs]
+    assert [row.level for row in phantom().discs if row.finding == "herniation"] == ["L4-L5"]
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "grades"),
+    [(0.45, 0.35, ("narrowed", "narrowed")), (0.39, 0.3, ("normal", "normal")), (0.41, 0.2, ("narrowed", "normal"))],
+)
+def test_one_foramen_is_named_only_when_it_stands_out(left, right, grades):
+    own_score_alone = Calibration({"axial": {"narrowed": [0, 1, 0, 0]}}, {"axial": {"narrowed": 0.4}})
+    seen = Evidence(np.empty(0), np.array([0, *logit([left, right]), 0, 0]))
+    answers, chances = zip(*(seen.foramen(side, own_score_alone) for side in ("left", "right")), strict=True)
+    assert (answers, chances) == (grades, pytest.approx((left, right)))
 
 
 @pytest.mark.skipif("SPINECAD_DATA" not in os.environ, reason="needs the real scans")

@@ -18,7 +18,7 @@ from Testing.report.samples import make_result, make_row, phantom_findings
 @pytest.mark.parametrize("tilt", [-20, 0, 25])
 def test_each_endplate_is_pictured_with_its_own_bone_at_the_bottom(tilt):
     spine = judged(known_spine(0.5, tilt, image=True, L2={"signal": 400}, L3={"signal": 600}))[1].spines.primary
-    upper, lower = endplate_pictures(spine, disc_slices(spine)["L2-L3"][0], 33)
+    upper, lower = endplate_pictures(spine.series, disc_slices(spine)["L2-L3"][0], 33)
     for picture, bone in ((upper, 600), (lower, 400)):
         assert picture[2:7, 10:-10] == pytest.approx(DISC_SIGNAL, abs=15)
         assert picture[12:, 10:-10] == pytest.approx(bone, abs=15)

@@ -5,6 +5,8 @@ import pytest
 
 import SpineCADLib
 from SpineCADLib.core.roles import Weighting
+from SpineCADLib.localize.corners import body_points, edge_points
+from SpineCADLib.measure.morphometry import wall_convexity
 from SpineCADLib.report import tables
 from SpineCADLib.report.draft import draft_sections
 from SpineCADLib.report.outputs import write_outputs
@@ -47,6 +49,15 @@ def test_collapsed_neighbours_do_not_hide_a_collapse():
 def test_the_cause_follows_the_signs(body, wanted):
     row = judged(known_spine(image=True, L3=body))[0]["L3"]
     assert (row.vcf_class, row.basis, row.p_malignant) == (wanted, "signs", None)
+
+
+@pytest.mark.parametrize("waist_mm", [1.5, 3, 6])
+def test_a_bowed_wall_is_measured_however_far_the_upper_endplate_has_sunk(waist_mm):
+    down, back = np.mgrid[-2:24:0.25, -2:42:0.25]
+    upper, wall = (20 - waist_mm) * np.sin(np.pi * (back / 34).clip(0, 1)), 34 + 3 * np.sin(np.pi * down / 20)
+    mask = (down > upper) & (down < 20) & (back > 0) & (back < wall)
+    points = body_points(edge_points(mask, np.full(2, 0.25)), np.array([1.0, 0]))
+    assert wall_convexity(points).value == pytest.approx(2.6, abs=0.8)
 
 
 def test_no_fracture_is_benign_among_dark_bodies():

@@ -45,7 +45,9 @@ class Stack:
         grid = sagittal_grid(self.labels.shape, PIXEL)
         stacks = ((Weighting.T1, self.voxels), *further)
         exam = Exam(tuple(Series.from_array(voxels, grid, weighting) for weighting, voxels in stacks))
-        return judged(replace(self.flat, exam=exam, outlines=Outlines(self.labels, grid, self.flat.outlines.names)))
+        outlines = Outlines(self.labels, grid, self.flat.outlines.names)
+        # The outline network is not asked, since it may doubt that a stack of boxes is a spine.
+        return judged(replace(self.flat, exam=exam, outlines=outlines), complete=False)
 
 
 def draft(result):

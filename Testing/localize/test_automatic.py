@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -11,9 +12,13 @@ from SpineCADLib.core.exam import Exam, Series
 from SpineCADLib.core.inputs import Inputs
 from SpineCADLib.core.roles import Weighting
 from SpineCADLib.io.cases import case_from_options, read_case
+from SpineCADLib.localize.chain import find_chain
 from SpineCADLib.localize.lasting import doubts_of_names
+from SpineCADLib.localize.network import BODY, DISC, TissueMaps
+from SpineCADLib.localize.painting import paint
 from SpineCADLib.localize.spines import locate
 from Testing.known_spine import codes, exam_of, judged, sagittal_grid
+from Training import lesion_figures
 from Training.outline_figures import CONDITIONS, body_dices, dice, slab_dices
 from Training.spines import held_out_cases, t1_and_t2
 
@@ -145,3 +150,22 @@ def test_a_blank_midline_slice_is_stepped_over(data):
         after, _ = judged(Inputs("", exam_of(t2=replace(case.exam.find(Weighting.T2), voxels=voxels)), outlines))
         assert all(after[level].status == "ok" for level in (*anatomy.LUMBAR_BODIES, *anatomy.LUMBAR_DISCS))
         assert after["L3"].middle_mm == pytest.approx(before["L3"].middle_mm, abs=3)
+
+
+def test_large_extrusions_and_plates_on_new_patients(data):
+    lesions = list(islice(lesion_figures.trials(), 40))
+    errors = [lesion_figures.reach_read(each) - each.size for each in lesions if anatomy.is_disc(each.level)]
+    assert np.mean(np.abs(errors) <= 2) >= 0.85
+    assert np.mean([lesion_figures.is_found(each) for each in lesions if anatomy.is_body(each.level)]) >= 0.85
+
+
+def test_a_fragment_that_migrates_past_the_middle_of_a_body_stays_its_own_discs():
+    kinds = np.zeros((120, 80), int)
+    for top in (10, 45, 80):
+        kinds[top : top + 27, 15:50] = BODY
+    kinds[37:45, 15:56] = kinds[72:80, 15:50] = kinds[37:68, 50:58] = DISC
+    maps = TissueMaps(np.array([0]), 0, np.moveaxis(np.eye(4, dtype=np.float32)[kinds], -1, 0)[None])
+    bodies = dict(zip(("S1", "L5", "L4"), find_chain(maps.tissue[0]), strict=True))
+    outlines = paint(maps, np.zeros(120, np.intp), bodies, sagittal_grid((1, 120, 80), 1.0))
+    assert outlines.mask("L4-L5", 0)[45:68, 50:58].all()
+    assert outlines.mask("L5-S1", 0).sum() == 8 * 35
