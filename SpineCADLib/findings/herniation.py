@@ -29,18 +29,18 @@ from SpineCADLib.localize.corners import edge_points
 from SpineCADLib.measure.morphometry import overhangs
 
 NORMAL_REACH_MM = 3.0
-"""A disc that reaches this far is never normal, whatever the network says. Measured: 97 % of normal discs don't."""
+"""A disc that reaches this far is never normal, whatever the network says. Measured: 98 % of normal discs don't."""
 POSSIBLE_HERNIATION = 0.1
 CLEAR_BULGE = 0.8
 """These two probabilities only choose a bulge's words."""
 CENTRAL_MM = 3.0
 """From the midline: less than one slice of a routine stack."""
-ASYMMETRY_MM = 1.5
+ASYMMETRY_MM = 2.0
 """Measured on SPIDER's slabs: the two sides of 95 % of discs with no herniation reach equally far to within this."""
 DISPLACED_MM = 1.0
 """Closer to the walls than this, an outline may only be lining their corners."""
 EXTRUSION_MM, MIGRATION_MM = 2.0, 4.0
-"""Past a body's corner. Measured: 99 % of bulges stay within the first. The second is chosen as twice that."""
+"""Past a body's corner. Measured: 97 % of bulges stay within the first. The second is chosen as twice that."""
 
 _CLASSES = {
     "normal": Grade("none seen"),

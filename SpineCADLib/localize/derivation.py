@@ -8,6 +8,7 @@ from scipy import ndimage
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.geometry import Grid, Mask, Points, polygon_mask, unit
 from SpineCADLib.core.landmarks import Landmarks, disc_list, roi_list, slice_index
+from SpineCADLib.core.memory import remembered
 from SpineCADLib.core.outlines import Outlines
 from SpineCADLib.localize.corners import body_points, disc_points, edge_points, find_corners
 from SpineCADLib.localize.midline import midline_slices
@@ -28,7 +29,12 @@ def body_edge(outlines: Outlines, body: str, index: int) -> Points:
     box = outlines.boxes[body][1:]
     mask = outlines.mask(body, (slice(index, index + 1), *box))[0]
     spacing = outlines.grid.spacing[1:]
-    return edge_points(without_specks(mask), spacing) + spacing * [axis.start for axis in box]
+    return _clean_edge(mask, spacing) + spacing * [axis.start for axis in box]
+
+
+@remembered
+def _clean_edge(mask: Mask, spacing: Points) -> Points:
+    return edge_points(without_specks(mask), spacing)
 
 
 def without_specks(mask: Mask) -> Mask:

@@ -90,8 +90,9 @@ def canal_diameter(canal: Mask, spacing: Points, frame: DiscFrame) -> Measuremen
     """The canal's width from front to back, on the disc's axis. None where the axis misses the canal."""
     step = 0.05
     distances = np.arange(-3, 38, step)
-    places = frame.origin + distances[:, None] * frame.back + np.linspace(-1, 1, 5)[:, None, None] * frame.axes[0]
-    profile = ndimage.map_coordinates(canal.view(np.uint8), np.moveaxis(places / spacing, -1, 0), float, order=1)
+    starts = (frame.origin + np.linspace(-1, 1, 5)[:, None] * frame.axes[0]) / spacing
+    pixels = starts.T[..., None] + (frame.back / spacing)[:, None, None] * distances
+    profile = ndimage.map_coordinates(canal.view(np.uint8), pixels, float, order=1)
     runs, count = ndimage.label(profile.mean(axis=0) >= 0.5)
     if not count:
         return None

@@ -8,8 +8,10 @@ from scipy import ndimage
 
 from SpineCADLib.core import anatomy
 from SpineCADLib.core.concerns import Concern, block, doubt
+from SpineCADLib.core.exam import Series
 from SpineCADLib.core.geometry import Points, unit
 from SpineCADLib.core.landmarks import BACK_WALL, BOTTOM_FRONT, LOWER_ENDPLATE, TOP_FRONT, UPPER_ENDPLATE
+from SpineCADLib.core.memory import remembered
 from SpineCADLib.core.spine import Spine
 from SpineCADLib.localize.fitness import artefacts
 from SpineCADLib.localize.fitness.frames import frame_of_level
@@ -88,10 +90,15 @@ def _voids(spine: Spine) -> Iterator[Concern]:
 
 def _has_void(spine: Spine, level: str, limit: float, width_mm: float) -> bool:
     assert spine.series is not None
-    voxels, reach = spine.series.voxels, int(_VOID_SIDE_MM / spine.grid.spacing[0])
+    reach = int(_VOID_SIDE_MM / spine.grid.spacing[0])
     beside = {spine.slice_of(level) + side * reach for side in (-1, 0, 1)} - set(spine.series.missing_slices)
-    images = [voxels[index] for index in beside if 0 <= index < len(voxels)]
-    return artefacts.has_dark_patch(images, spine.grid.spacing[1:], _places(spine, level), width_mm, limit)
+    return _is_dark_on(spine.series, sorted(beside), _places(spine, level), width_mm, limit)
+
+
+@remembered
+def _is_dark_on(series: Series, slices: list[int], places: Points, width_mm: float, limit: float) -> bool:
+    images = [series.voxels[index] for index in slices if 0 <= index < len(series.voxels)]
+    return artefacts.has_dark_patch(images, series.grid.spacing[1:], places, width_mm, limit)
 
 
 def _has_black_discs(spine: Spine, limit: float) -> bool:
