@@ -97,7 +97,7 @@ def _labelled(scans: list[Scored]) -> list[tuple[Scored, str]]:
     ]
 
 
-def logistic_weights(rows: ArrayLike, answers: ArrayLike, weights: ArrayLike, penalty: float = 1 / 3) -> list[float]:
+def logistic_weights(rows: ArrayLike, answers: ArrayLike, weights: ArrayLike, *, penalty: float = 1 / 3) -> list[float]:
     model = LogisticRegression(C=1 / penalty, solver="newton-cholesky").fit(rows, answers, weights)
     return np.append(model.coef_, model.intercept_).round(4).tolist()
 

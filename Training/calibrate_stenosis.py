@@ -65,7 +65,9 @@ def calibrate(discs: list[Disc]) -> Calibration:
 
     def fit(views: str, grade: str, least: int, samples: list[tuple[Scores, float]]) -> None:
         rows, labels = map(np.array, zip(*(each for each in samples if not np.isnan(each[1])), strict=True))
-        fitted.weights[views][grade] = logistic_weights(rows, labels >= least, np.ones(len(rows)), _PENALTIES[views])
+        fitted.weights[views][grade] = logistic_weights(
+            rows, labels >= least, np.ones(len(rows)), penalty=_PENALTIES[views]
+        )
         *weights, intercept = fitted.weights[views][grade]
         fitted.cuts[views][grade] = best_kappa_cut(expit(rows @ weights + intercept))
 

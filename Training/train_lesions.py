@@ -77,7 +77,7 @@ def train_lesions() -> UNet:
         network.load_state_dict(saved["weights"])
         first = saved["step"]
     optimiser, losses, start = Optimiser(network, weight_decay=0), [], time.monotonic()
-    batches = DataLoader(range(first, STEPS), None, collate_fn=batch, num_workers=1)  # type: ignore[arg-type, var-annotated]
+    batches = DataLoader(range(first, STEPS), None, collate_fn=batch, num_workers=1)
     for step, (image, tissue, rank) in enumerate(batches, first):
         with torch.autocast("cpu", torch.bfloat16):
             tissue_logits, rank_logits = network(image[:, None].contiguous(memory_format=torch.channels_last))

@@ -28,6 +28,8 @@ NAMES = (
 _LEVELS = 256
 _SUMS = 2 * _LEVELS - 1
 _TINY = 1e-12
+_BLOCK, _BY_RANK = 8, 2
+"""For LAPACK: the fastest width of block at these sizes, and its code for eigenvalues that are chosen by rank."""
 
 Floats = NDArray[np.float64]
 
@@ -112,18 +114,19 @@ def _entropy(shares: Floats) -> Floats:
 
 
 def _maximal_correlation(counts: NDArray[np.float32], row_sums: Floats) -> Floats:
-    """Haralick's Q has the eigenvalues of a symmetric matrix, of which LAPACK can find just the one that is wanted."""
-    from scipy.linalg.lapack import ssyevx
+    """The root of Q's second eigenvalue. Q's are the squares of a symmetric matrix's, of which the largest is 1."""
+    from scipy.linalg.lapack import sstebz, ssytrd
 
     size = counts.shape[1]
     if size == 1:
         return np.ones(len(counts))
     scale = (1 / np.sqrt(np.maximum(row_sums, 1))).astype(np.float32)
-    roots = counts * scale[:, :, None]
-    roots *= scale[:, None, :]
-    # Transposed, each is in the order that LAPACK works on in place.
-    second = [
-        ssyevx((root @ root.T).T, compute_v=0, range="I", il=size - 1, iu=size - 1, lower=1, overwrite_a=1)[0][0]
-        for root in roots
-    ]
-    return np.sqrt(np.clip(np.array(second, float), 0, 1))
+    matrices = counts * scale[:, :, None]
+    matrices *= scale[:, None, :]
+    found = []
+    for matrix in matrices:
+        # Transposed, it is in the order that LAPACK works on in place. Bisection finds just the two candidates.
+        _, diagonal, beside, _, _ = ssytrd(matrix.T, lower=1, lwork=_BLOCK * size, overwrite_a=1)
+        ends = (sstebz(diagonal, beside, _BY_RANK, 0, 0, rank, rank, 1e-7, "E")[1][0] for rank in (1, size - 1))
+        found.append(max(map(abs, ends)))
+    return np.minimum(np.array(found, float), 1)

@@ -249,7 +249,7 @@ class Finding:
     under: Section | None = None
     """Where the draft tells it, if not with the rest of its table."""
     when_normal: str = ""
-    """What the draft says of the normal `{levels}`, if anything."""
+    """What the draft says of the normal `{levels}`, if anything. Findings that share it must all be normal there."""
     when_unassessed: str = ""
     """Likewise of the `{levels}` that were judged for the table's headline, but not for this finding."""
     is_notable: Callable[[Row], bool] | None = None

@@ -48,7 +48,7 @@ def _finding(side: str, when_unassessed: str = "") -> Finding:
         partial(_observe, side),
         graded_by=column,
         phrase=partial(_phrase, side),
-        when_normal=f"The {side} foramen is not narrowed at {{levels}}.",
+        when_normal="Neither foramen is narrowed at {levels}.",
         when_unassessed=when_unassessed,
         mark=f"F{side[0].upper()}",
     )

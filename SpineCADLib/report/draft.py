@@ -58,10 +58,15 @@ def _findings(result: Result, section: Section) -> Iterator[str]:
         own = [each for each in findings if each.table is Table.of(row.level)]
         if phrases := [phrase for finding in own for phrase in _phrases(row, finding)]:
             yield _sentence(_joined(phrases), [row.level])
-    for finding in (each for each in findings if each.when_normal):
-        rows = result.table(finding.table)
-        if normal := [row.level for row in rows if tables.final_grade(row, finding).severity is Severity.NORMAL]:
-            yield finding.when_normal.format(levels=named(normal) if all(normal) else "")
+    for sentence in dict.fromkeys(each.when_normal for each in findings if each.when_normal):
+        sharing = [each for each in findings if each.when_normal == sentence]
+        rows = result.table(sharing[0].table)
+        if normal := [row.level for row in rows if all(_is_normal(row, each) for each in sharing)]:
+            yield sentence.format(levels=named(normal) if all(normal) else "")
+
+
+def _is_normal(row: Row, finding: Finding) -> bool:
+    return tables.final_grade(row, finding).severity is Severity.NORMAL
 
 
 def _phrases(row: Row, finding: Finding) -> list[str]:

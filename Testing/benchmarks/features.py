@@ -17,7 +17,7 @@ from SpineCADLib.io.tables.cohorts import read_cohort
 from SpineCADLib.localize.spines import locate
 
 CASES = 10
-ROUNDS = 3
+ROUNDS = 7
 MATCHING = {
     "firstorder": "Mean Variance Skewness Kurtosis",
     "glcm": "JointEnergy Contrast Correlation SumSquares Idm SumAverage ClusterTendency SumEntropy JointEntropy "
@@ -54,17 +54,16 @@ def measure(data, scratch):
         ("Haralick's 14 features of a body", haralick, "mahotas", all_14, masked),
         ("The 27 features of a body", paper_features, "pyradiomics' matching set", extractor.execute, itk),
     ):
-        own, other = _milliseconds(ours, crops), _milliseconds(theirs, their_input)
+        # In turns, so that a busy spell of the machine falls on both.
+        rounds = [(_milliseconds(ours, crops), _milliseconds(theirs, their_input)) for _ in range(ROUNDS)]
+        own, other = np.min(rounds, axis=0)
         yield what, f"{own:.2f} ms; {peer} {other:.1f} ms; {other / own:.1f} times as fast"
 
 
 def _milliseconds(function, inputs):
-    """For each input, on one thread, in the best of a few rounds."""
-    times = []
-    for _ in range(ROUNDS):
-        with threadpool_limits(1):
-            start = time.process_time()
-            for arguments in inputs:
-                function(*arguments)
-            times.append(time.process_time() - start)
-    return 1000 * min(times) / len(inputs)
+    """For each input, on one thread."""
+    with threadpool_limits(1):
+        start = time.process_time()
+        for arguments in inputs:
+            function(*arguments)
+        return 1000 * (time.process_time() - start) / len(inputs)

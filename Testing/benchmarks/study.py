@@ -17,7 +17,7 @@ from SpineCADLib.io.cases import case_from_options, read_case
 from SpineCADLib.io.images.scans import write_series
 from SpineCADLib.phantom import generate_exam
 
-REPEATS = 3
+REPEATS = 7
 REAL_STUDY = "a real JPEG 2000 DICOM study, with axials"
 # A small go-between, because a child's peak memory starts from that of the process that made it.
 _MEASURED = """

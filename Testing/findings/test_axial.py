@@ -26,6 +26,7 @@ from SpineCADLib.phantom.column import stack_column
 from SpineCADLib.phantom.tissues import PIXEL_MM, Painter
 from SpineCADLib.pipeline import analyze_inputs, judge
 from SpineCADLib.report.case_page import case_figures
+from SpineCADLib.report.draft import draft_sections
 
 LOWEST = ("L3-L4", "L4-L5", "L5-S1")
 FORAMINA = [("normal", "normal"), ("narrowed", "normal"), ("normal", "normal")]
@@ -64,6 +65,9 @@ def codes(result, level):
 def test_the_phantoms_stenosis_and_left_foramen_are_found():
     assert [phantom().row(level).sac for level in LOWEST] == ["normal", "stenotic", "normal"]
     assert foramina(phantom()) == FORAMINA
+    discs = draft_sections(phantom())["Discs"]
+    assert discs[-1] == "Neither foramen is narrowed at L3-L4 and L5-S1."
+    assert "left foramen narrowed" in next(each for each in discs if each.startswith("L4-L5"))
 
 
 def test_the_area_is_the_painted_one():

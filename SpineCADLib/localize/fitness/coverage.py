@@ -25,8 +25,8 @@ _THIN_STACK_MM = 11
 _BEHIND_MM = np.arange(0.5, 30)
 _GRAZED_MM = 6
 """Behind a body's middle, where no disc or ligament narrows it, a sac this shallow is cut near its side."""
-_TIGHT_MM, _ROOMY_MM = 4, 11
-"""A tight sac at a disc is believed only between bodies that have a roomy one."""
+_TIGHT_MM, _ROOMY_MM, _SQUEEZING_MM = 4, 11, 6
+"""A tight sac is believed only between bodies that have a roomy one, or behind a disc that reaches far into it."""
 _FLUID_SHARE, _FLUID_MM, _FLUID_REACH_MM = 0.7, 4, 16
 
 
@@ -52,9 +52,8 @@ def _of_the_stack(spine: Spine) -> Iterator[Concern]:
 
 
 def _of_the_canal(spine: Spine) -> Iterator[Concern]:
-    canal = spine.outlines.names.index(anatomy.CANAL) + 1
     levels = [level for level in (*spine.bodies, *spine.discs) if level != anatomy.SACRUM]
-    depths = {level: int(np.sum(_behind(spine, level, spine.outlines.labels) == canal)) for level in levels}
+    depths = {level: _depth(spine, level, anatomy.CANAL) for level in levels}
     for level, depth in depths.items():
         if not depth and not _has_fluid_behind(spine, level):
             sentence = "no canal is seen behind it: the slice is off the midline, or the canal is blocked"
@@ -62,9 +61,16 @@ def _of_the_canal(spine: Spine) -> Iterator[Concern]:
         elif depth and anatomy.is_disc(level):
             beside = np.mean([depths[body] for body in anatomy.bodies_beside(level) if body in depths])
             is_outermost = spine.slice_of(level) in (0, spine.grid.shape[0] - 1)
-            if beside < _GRAZED_MM or (is_outermost and depth < _TIGHT_MM and beside < _ROOMY_MM):
+            is_unexplained = depth < _TIGHT_MM and beside < _ROOMY_MM and _depth(spine, level, level) < _SQUEEZING_MM
+            if beside < _GRAZED_MM or (is_outermost and is_unexplained):
                 sentence = "the canal's width is not given: the slice seems off its middle, or it is narrow throughout"
                 yield replace(block("off_midline", sentence, level), finding="canal")
+
+
+def _depth(spine: Spine, level: str, region: str) -> int:
+    """How many mm of a region lie behind a level."""
+    value = spine.outlines.names.index(region) + 1 if region in spine.outlines else -1
+    return int(np.sum(_behind(spine, level, spine.outlines.labels) == value))
 
 
 def _has_fluid_behind(spine: Spine, level: str) -> bool:
