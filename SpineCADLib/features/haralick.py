@@ -54,15 +54,15 @@ def haralick(levels: NDArray[np.uint8], mask: Mask) -> Floats:
     counts = np.zeros((directions, size, size), np.float32)  # whole numbers, exact up to 16 million
     cells = (direction * size + first) * size + second
     np.add.at(counts.ravel(), np.concatenate([cells, (direction * size + second) * size + first]), np.float32(1))
-    row_sums = (histogram(first, size) + histogram(second, size)).astype(float)
+    row_sums = counts.sum(axis=1).astype(float)
     marginal = row_sums / (2 * pairs)
-    sums = histogram(present[first] + present[second], _SUMS) / pairs
-    differences = histogram(np.abs(present[first] - present[second]), _LEVELS) / pairs
+    one, other = present[first], present[second]
+    sums, differences = histogram(one + other, _SUMS) / pairs, histogram(np.abs(one - other), _LEVELS) / pairs
 
     # A sum over cells of p f(p) is a mean over pairs of f(p), and there are far fewer pairs than cells.
-    cell_share = counts.ravel()[cells] / (2 * pairs[direction, 0])
-    energy = np.bincount(direction, cell_share) / pairs[:, 0]
-    entropy = -np.bincount(direction, np.log2(cell_share)) / pairs[:, 0]
+    cell_counts, starts = counts.ravel()[cells].astype(float), pairs.cumsum() - pairs[:, 0]
+    energy = np.add.reduceat(cell_counts, starts) / (2 * pairs[:, 0] ** 2)
+    entropy = np.log2(2 * pairs[:, 0]) - np.add.reduceat(np.log2(cell_counts), starts) / pairs[:, 0]
 
     _, variance = _mean_and_variance(marginal, present)
     sum_average, sum_variance = _mean_and_variance(sums, np.arange(_SUMS))
@@ -100,8 +100,9 @@ def _pairs(values: NDArray[np.intp], mask: Mask) -> tuple[NDArray[np.intp], NDAr
     neighbours = neighbours[(neighbours >= 0).any(axis=1)]
     if not len(neighbours):
         raise NotAssessableError("the outline is too small to have a texture")
-    direction, pixel = np.nonzero(neighbours >= 0)
-    return direction, flat[inside][pixel], neighbours[direction, pixel]
+    is_pair = neighbours >= 0
+    direction = np.repeat(np.arange(len(neighbours)), is_pair.sum(axis=1))
+    return direction, np.broadcast_to(flat[inside], is_pair.shape)[is_pair], neighbours[is_pair]
 
 
 def _mean_and_variance(shares: Floats, values: NDArray[np.intp]) -> tuple[Floats, Floats]:
@@ -110,7 +111,7 @@ def _mean_and_variance(shares: Floats, values: NDArray[np.intp]) -> tuple[Floats
 
 
 def _entropy(shares: Floats) -> Floats:
-    return -(shares * np.log2(shares, out=np.zeros_like(shares), where=shares > 0)).sum(axis=1)
+    return -(shares * np.log2(np.maximum(shares, _TINY))).sum(axis=1)
 
 
 def _maximal_correlation(counts: NDArray[np.float32], row_sums: Floats) -> Floats:

@@ -11,6 +11,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
+import pydicom
 
 from Testing.benchmarks.study import REAL_STUDY
 
@@ -26,6 +27,17 @@ def measure(data: Path, scratch: Path) -> Iterator[tuple[str, str]]:
         yield from _timed(f"{count:,} real single-slice T1 + T2 studies", slices, count, scratch)
     for count in STUDY_COHORTS:
         yield from _timed(f"{count} times {REAL_STUDY}", [[data / "dicom/ge", "", ""]], count, scratch)
+    plain = _uncompressed(data / "dicom/ge", scratch / "uncompressed")
+    yield from _timed(f"{count} times that study, uncompressed", [[plain, "", ""]], count, scratch)
+
+
+def _uncompressed(study, folder):
+    folder.mkdir()
+    for number, file in enumerate(filter(Path.is_file, study.rglob("*"))):
+        dataset = pydicom.dcmread(file)
+        dataset.decompress(generate_instance_uid=False)
+        dataset.save_as(folder / f"{number}.dcm")
+    return folder
 
 
 def _timed(what, studies, count, scratch):
