@@ -88,8 +88,12 @@ def _along_side(start: Points, end: Points, side: Points) -> tuple[Points, Point
 def _in_sight(start: Points, end: Points, side: Points) -> Points:
     """Without the points that others hide from outside. Seen from its centre, a sunken endplate can pass for a wall."""
     along, off, _ = _along_side(start, end, side)
-    hidden = off - off[:, None] > _HIDDEN_MM + _STEEPEST_SLOPE * np.abs(along - along[:, None])
-    return side[~hidden.any(axis=1)]
+    # Each point hides a cone beneath it. The highest cone over a place is a running maximum from either end.
+    order = along.argsort()
+    rise, height = _STEEPEST_SLOPE * along[order], off[order]
+    from_start = np.maximum.accumulate(height + rise) - rise
+    from_end = np.maximum.accumulate((height - rise)[::-1])[::-1] + rise
+    return np.delete(side, order[np.maximum(from_start, from_end) - height > _HIDDEN_MM], axis=0)
 
 
 def _sharpened(corners: Points, sides: list[Points], corner: int) -> Points:
