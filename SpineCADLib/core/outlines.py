@@ -61,9 +61,13 @@ class Outlines:
     def discs(self) -> list[str]:
         return anatomy.head_to_foot(filter(anatomy.is_disc, self.boxes))
 
+    def label(self, name: str) -> int:
+        """A region's value in `labels`. No voxel has that of a name that isn't there."""
+        return self.names.index(name) + 1 if name in self.names else -1
+
     def mask(self, name: str, where: int | Box | slice = slice(None)) -> Mask:
         """One region, in the whole stack or in `labels[where]`. It is empty for a name that isn't there."""
-        return self.labels[where] == (self.names.index(name) + 1 if name in self.names else -1)
+        return self.labels[where] == self.label(name)
 
     def digest(self, name: str) -> int:
         """Of a region's shape. It stays the same through renaming, cropping and saving."""

@@ -100,8 +100,9 @@ def score_discs(
     spine: Spine, sequence: str, slices: dict[str, list[DiscSlice]], members: slice = slice(None)
 ) -> dict[str, DiscScores]:
     """Score the slices of each disc, with the mean of the ensemble's `members`."""
+    assert spine.series is not None
     slices = {disc: each for disc, each in slices.items() if _has_signal(spine, each[0])}
-    if not (slices and spine.series):
+    if not slices:
         return {}
     score = partial(_score_disc, spine.series, sequence, usual_depth(spine), members)
     return dict(zip(slices, runtime.in_parallel(score, slices.values()), strict=True))

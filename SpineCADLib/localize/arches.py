@@ -45,7 +45,7 @@ def without_arches(outlines: Outlines) -> Outlines:
         block = labels[outlines.boxes[body]]
         block[mask] = 0
         for plane, part in zip(block, mask & keep, strict=True):
-            plane[_largest(part)] = outlines.names.index(body) + 1
+            plane[_largest(part)] = outlines.label(body)
     return Outlines(labels, outlines.grid, outlines.names)
 
 

@@ -76,7 +76,7 @@ class BodyMap:
         if middle not in slices:
             return None
         cells = slices[:, None, None], rows, columns
-        inside = in_view & (spine.outlines.labels[cells] == spine.outlines.names.index(body) + 1)
+        inside = in_view & (spine.outlines.labels[cells] == spine.outlines.label(body))
         reach, midline = max(1, round(_SIDE_MM / (step * spacing[0]))), int(np.searchsorted(slices, middle))
         core = ndimage.minimum_filter(inside, (1, 3, 3), mode="constant")
         between_sides = ndimage.minimum_filter1d(inside, 2 * reach + 1, axis=0, mode="nearest")

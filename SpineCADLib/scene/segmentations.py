@@ -56,7 +56,7 @@ def add_segmentation(
             _name(segment, region)
             if tag := concerns_tag(concerns, region):
                 segment.SetTag(CONCERNS_TAG, tag)
-            segment.SetLabelValue(outlines.names.index(region) + 1)
+            segment.SetLabelValue(outlines.label(region))
             segment.AddRepresentation(layers.LABELMAP, image)
             segmentation.AddSegment(segment)
     return node

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import SpineCADLib
 from SpineCADLib import analyze
 from SpineCADLib.core.exam import Exam
 from SpineCADLib.core.inputs import Inputs
@@ -143,6 +142,6 @@ def test_fluid_stands_in_for_a_canal_outline_that_stops_short(clean):
 
 def test_a_sac_that_a_large_extrusion_squeezes_keeps_its_width(data):
     files = {each: data / f"sudirman/images/0089_{each}.nrrd" for each in ("t1", "t2")}
-    row = SpineCADLib.analyze(**files).row("L3-L4")
+    row = analyze(**files).row("L3-L4")
     assert row.displacement_mm > 8
     assert row.canal_ap_mm < 6

@@ -33,7 +33,6 @@ _PIXEL_FIELDS = (
     *("SamplesPerPixel", "PlanarConfiguration", "Rows", "Columns", "BitsAllocated"),
     *("BitsStored", "HighBit", "PixelRepresentation", "PhotometricInterpretation"),
 )
-_DECODED_FIELDS = [*_PIXEL_FIELDS, "NumberOfFrames", "ExtendedOffsetTable", "ExtendedOffsetTableLengths", "PixelData"]
 _JPEG_SYNTAXES = (*JPEGTransferSyntaxes, *JPEGLSTransferSyntaxes, *JPEG2000TransferSyntaxes)
 
 
@@ -77,7 +76,7 @@ def _decode(name: str, wanted: list[Frame]) -> NDArray[Any]:
     syntax = ImplicitVRLittleEndian
     try:
         with source.open() as stream:
-            dataset = pydicom.dcmread(stream, force=True, specific_tags=_DECODED_FIELDS)
+            dataset = pydicom.dcmread(stream, force=True)
         if "PixelData" not in dataset:  # pydicom drops compressed pixels that end early
             raise files.damaged(name, "its pixels are missing")
         count = int(dataset.get("NumberOfFrames") or 1)

@@ -69,8 +69,7 @@ def _of_the_canal(spine: Spine) -> Iterator[Concern]:
 
 def _depth(spine: Spine, level: str, region: str) -> int:
     """How many mm of a region lie behind a level."""
-    value = spine.outlines.names.index(region) + 1 if region in spine.outlines else -1
-    return int(np.sum(_behind(spine, level, spine.outlines.labels) == value))
+    return int(np.sum(_behind(spine, level, spine.outlines.labels) == spine.outlines.label(region)))
 
 
 def _has_fluid_behind(spine: Spine, level: str) -> bool:
